@@ -145,9 +145,21 @@
                 </file>
               </newVersion>
               <parameter>
-                <excludes>
-                  <exclude>org.gridwright.internal</exclude>
-                </excludes>
+                <!-- These are the classes that the manual names. -->
+                <includes>
+                  <include>org.gridwright.CellInfo</include>
+                  <include>org.gridwright.GridInfo</include>
+                  <include>org.gridwright.GridRecordWriter</include>
+                  <include>org.gridwright.Point</include>
+                  <include>org.gridwright.Rectangle</include>
+                  <include>org.gridwright.Shape</include>
+                  <include>org.gridwright.SpatialSite</include>
+                  <include>org.gridwright.mapred.GridInputFormat</include>
+                  <include>org.gridwright.mapred.GridOutputCommitter</include>
+                  <include>org.gridwright.mapred.GridOutputFormat</include>
+                  <include>org.gridwright.mapreduce.GridInputFormat</include>
+                  <include>org.gridwright.mapreduce.GridOutputFormat</include>
+                </includes>
                 <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
                 <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
                 <ignoreMissingOldVersion>false</ignoreMissingOldVersion>

@@ -100,6 +100,43 @@ fn released_plans_splits_and_fragments_still_build() {
     shell.ok("test -f piped/part-00000_data_00004.gz; grep -qx bad piped/_skipped-part-00000");
 }
 
+/// The sorted ids of the rows that a command prints or that some files hold.
+fn ids(shell: &Shell, command: &str) -> String {
+    shell.ok(&format!("{command} | grep -v malformed | cut -d, -f5 | grep -vx id | sort")).out
+}
+
+#[test]
+fn indexes_of_formats_2_and_3_open_whole_and_take_changes() {
+    let shell = Shell::new();
+    shell.ok(&format!("cp -R '{FIXTURES}'/../formats-2-and-3/. ."));
+    shell.ok("sed s/monday/thursday/ inputs/monday.csv > inputs/thursday.csv");
+    for format in ["text", "rtree", "csv", "parquet"] {
+        for stage in ["fresh", "appended", "compacted"] {
+            let index = format!("indexes/{format}-{stage}");
+            let days = if stage == "fresh" { "monday" } else { "{monday,tuesday,wednesday}" };
+            let check = |inputs: &str| {
+                shell.ok(&format!("gridwright verify {index}"));
+                let rows = ids(&shell, &format!("gridwright query {index}"));
+                assert_eq!(rows, ids(&shell, &format!("cat {inputs}")), "{index}");
+                let west = ids(&shell, &format!("gridwright query {index} --rect 0,0,50,99"));
+                let expected = format!("awk -F, '$1 ~ /^[0-9]/ && $1 <= 50' {inputs}");
+                assert_eq!(west, ids(&shell, &expected), "{index}");
+                let aside = shell.ok(&format!("gridwright info {index} --skipped | wc -l")).out;
+                assert_eq!(aside, shell.ok(&format!("cat {inputs} | grep -c 'day-[nm]'")).out);
+            };
+            check(&format!("inputs/{days}.csv"));
+            if stage != "fresh" {
+                shell.ok(&format!("gridwright append inputs/tuesday.csv {index} --id tuesday"));
+            }
+            shell.ok(&format!("gridwright append inputs/thursday.csv {index} --skip-bad"));
+            check(&format!("inputs/{days}.csv inputs/thursday.csv"));
+            shell.ok(&format!("gridwright compact {index}"));
+            check(&format!("inputs/{days}.csv inputs/thursday.csv"));
+            shell.ok(&format!("gridwright index inputs/monday.csv {index} --skip-bad --overwrite"));
+        }
+    }
+}
+
 #[test]
 fn what_a_released_version_wrote_can_be_replaced() {
     let shell = with_fixtures();

@@ -128,7 +128,7 @@ final class ReleasedSettingsTest {
 
   /** Words are read in order, so a wrong one fails before {@code --help} is reached. */
   @ParameterizedTest
-  @ValueSource(strings = {"index", "query"})
+  @ValueSource(strings = {"index", "append", "query", "join"})
   void everyReleasedFlagIsTaken(String command) throws IOException {
     var table = Command.ROOT.toPath().resolve("streaming/tests/cli/released-flags.txt");
     List<String> flags =
