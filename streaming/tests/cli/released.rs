@@ -138,6 +138,17 @@ fn indexes_of_formats_2_and_3_open_whole_and_take_changes() {
 }
 
 #[test]
+fn categories_that_outgrew_their_codes_are_read_again() {
+    let shell = Shell::new();
+    shell.ok(&format!("cp -R '{FIXTURES}'/../formats-2-and-3/. ."));
+    let distinct = "gridwright query indexes/categories | tail -n +2 | sort -u | wc -l";
+    assert_eq!(shell.ok(distinct).out, "200\n");
+    shell.ok("gridwright append inputs/categories-a.parquet indexes/categories --id again");
+    shell.ok("gridwright compact indexes/categories; gridwright verify indexes/categories");
+    assert_eq!(shell.ok("gridwright query indexes/categories --count").out, "300\n");
+}
+
+#[test]
 fn what_a_released_version_wrote_can_be_replaced() {
     let shell = with_fixtures();
     shell.ok(

@@ -14,6 +14,7 @@ use parquet::file::metadata::{PageIndexPolicy, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::error::{Error, Result};
+use crate::formats::rows::dictionaries::with_wide_codes;
 use crate::formats::rows::source::{guarded, unreadable};
 use crate::runtime::parallel::lock;
 use crate::runtime::units::KIB;
@@ -105,7 +106,13 @@ impl ParquetFile {
             failure: Mutex::new(None),
         }));
         let options = ArrowReaderOptions::new().with_page_index_policy(page_index);
-        let footer = chunks.call(path, || ArrowReaderMetadata::load(&chunks, options))?;
+        let mut footer = chunks.call(path, || ArrowReaderMetadata::load(&chunks, options))?;
+        let schema = with_wide_codes(footer.schema());
+        if schema != **footer.schema() {
+            let (metadata, options) =
+                (footer.metadata().clone(), ArrowReaderOptions::new().with_schema(schema.into()));
+            footer = chunks.call(path, || ArrowReaderMetadata::try_new(metadata, options))?;
+        }
         let file = Self { path: path.into(), chunks, footer };
         let columns = file.row_groups().iter().flat_map(RowGroupMetaData::columns);
         let sizes = columns.clone().map(|column| i128::from(column.compressed_size()));

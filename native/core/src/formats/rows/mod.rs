@@ -3,6 +3,7 @@
 pub(crate) mod column_choice;
 pub(crate) mod column_types;
 pub(crate) mod columns;
+pub(crate) mod dictionaries;
 pub(crate) mod from_text;
 mod geoarrow;
 pub(crate) mod pair;

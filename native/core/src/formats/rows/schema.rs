@@ -9,6 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::dictionaries::with_wide_codes;
 use super::record::RowReader;
 use super::source::CAUSE_KEY;
 use super::to_text::write_field;
@@ -80,7 +81,9 @@ fn save_arrow<S: Serializer>(schema: &SchemaRef, serializer: S) -> Result<S::Ok,
 fn load_arrow<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SchemaRef, D::Error> {
     let bytes =
         BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(D::Error::custom)?;
-    arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).map(Arc::new).map_err(D::Error::custom)
+    let saved = arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).map_err(D::Error::custom)?;
+    // Indexes of cd4ae1f have the codes of their first input.
+    Ok(Arc::new(with_wide_codes(&saved)))
 }
 
 /// `wanted`, or else the first of `wanted_1`, `wanted_2` and so on that is free. Many readers
