@@ -9,6 +9,16 @@ use super::sindex::Sindex;
 use crate::geometry::rect::Rect;
 use crate::geometry::region::Region;
 
+/// How one cell could be split.
+pub(crate) struct Pieces {
+    /// They route the cell's records as all the cells would after the split: a record that touches
+    /// the cell touches the same pieces, whether or not those are open outwards.
+    pub cells: Partitioning,
+    position: usize,
+    /// The region around all the cells afterwards. A curve's cells have none.
+    boundary: Option<Region>,
+}
+
 impl Partitioning {
     /// The ids of the cells that take records. That of a cell which was split never returns.
     pub fn live_ids(&self) -> HashSet<u32> {
@@ -21,12 +31,14 @@ impl Partitioning {
             .collect()
     }
 
-    /// Cuts a cell into about `count` pieces, by a sample of its records, and gives those as a
-    /// partitioning of their own. `None` if no cut parts the sample.
-    ///
-    /// That routes the cell's records as the whole now would: one that touches the cell touches
-    /// the same pieces, whether or not those are open outwards.
-    pub fn split(&mut self, id: u32, sample: &mut [WeightedPoint], count: usize) -> Option<Self> {
+    /// Cuts a cell into about `count` pieces, by a sample of its records. `None` if no cut parts
+    /// the sample.
+    pub(crate) fn pieces_of(
+        &self,
+        id: u32,
+        sample: &mut [WeightedPoint],
+        count: usize,
+    ) -> Option<Pieces> {
         let position = self.cells.iter().position(|cell| cell.id == id)?;
         let contents = Rect::around(sample.iter().map(|point| Rect::at(point.at)))?.half_open();
         let open = self.open_regions();
@@ -50,7 +62,13 @@ impl Partitioning {
         }
         let last_id = self.cells.iter().map(|cell| cell.id).max()?;
         pieces.cells.iter_mut().for_each(|piece| piece.id += last_id);
+        Some(Pieces { cells: pieces, position, boundary })
+    }
+
+    /// Puts the pieces in the place of their cell, and gives them back.
+    pub(crate) fn split(&mut self, Pieces { cells: pieces, position, boundary }: Pieces) -> Self {
         if let Some(boundary) = boundary {
+            let open = self.open_regions();
             // Only cells on the boundary are open outwards, so they follow it as it grows.
             for (cell, open) in self.cells.iter_mut().zip(open) {
                 cell.bounds = open.intersection(&boundary).edges();
@@ -62,6 +80,6 @@ impl Partitioning {
             runs.splits.sort_by_key(|it| it.0);
         }
         self.cells.extend(&pieces.cells);
-        Some(pieces)
+        pieces
     }
 }

@@ -54,6 +54,9 @@ pub(crate) struct History {
     /// Files that are no part of it, and may still be in the directory. Each has the time until
     /// which it is to be kept for readers.
     pub dropped: BTreeMap<String, u64>,
+    /// Whether no file has come since a compaction, so that another has nothing to do.
+    #[serde(default)]
+    pub is_compacted: bool,
 }
 
 impl History {

@@ -144,6 +144,31 @@ fn data_that_drifts_stays_exact_and_ends_balanced() {
 }
 
 #[test]
+fn a_second_compaction_writes_nothing_and_large_boxes_are_not_copied_over_and_over() {
+    let large_boxes = |seed| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let line = |id| {
+            let (x, y) = (random.f64() * 5.0, random.f64() * 5.0);
+            format!("{x:.4},{y:.4},{:.4},{:.4},n{seed}-{id}\n", x + 5.0, y + 5.0)
+        };
+        format!("xmin,ymin,xmax,ymax,id\n{}", String::from_iter((0..500).map(line)))
+    };
+    for kind in ["kdtree", "str+", "grid --format parquet", "str", "heap --format parquet"] {
+        for words in ["", "--block-size 9k"] {
+            let scratch = Scratch::with(large_boxes(0));
+            scratch.index(&format!("--cells 4 --sindex {kind}"));
+            scratch.append(large_boxes(1), "");
+            let stored = scratch.open().statistics().stored;
+            scratch.compact(words);
+            assert!(scratch.open().statistics().stored < 2 * stored, "{kind} {words}");
+            let names = scratch.names("out");
+            assert!(!scratch.compact(words).is_committed && !scratch.compact("").is_committed);
+            assert_eq!((scratch.names("out"), scratch.records().len()), (names, 1000));
+        }
+    }
+}
+
+#[test]
 fn text_that_differs_is_refused_with_the_difference() {
     for format in ["text", "csv", "parquet"] {
         let scratch = Scratch::with("name,lon,lat\na,1.5,2.5\nb,3.5,4.5\n");

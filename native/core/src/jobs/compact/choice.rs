@@ -2,8 +2,11 @@
 
 use crate::cells::cell::MAX_CELLS;
 use crate::cells::sindex::Sindex;
+use crate::error::Result;
 use crate::jobs::build::settings::{BLOCK_SIZE, CellChoice};
+use crate::jobs::split::Split;
 use crate::table::index::Index;
+use crate::table::manifest::Manifest;
 use crate::table::master::{DataFile, total_size};
 use crate::table::names;
 
@@ -19,6 +22,11 @@ impl Group {
         self.files[0].cell
     }
 
+    /// Every copy in its files.
+    pub fn splits(&self, index: &Index) -> Result<Vec<Split>> {
+        self.files.iter().map(|file| index.split(file, None)).collect()
+    }
+
     /// One task makes several files only if one would not hold the records.
     pub fn needs_merging(&self) -> bool {
         self.files
@@ -32,6 +40,13 @@ impl Index {
     pub(super) fn groups_to_compact(&self, block_size: Option<u64>) -> Vec<Group> {
         /// Guards against a small first build, whose size was never meant as a limit.
         const MOST_GROWTH: u64 = 64;
+        let is_settled = |it: &Manifest| {
+            it.history.is_compacted
+                && block_size.is_none_or(|size| it.partitioning.block_size == Some(size))
+        };
+        if self.manifest().is_some_and(is_settled) {
+            return Vec::new();
+        }
         let cells = || self.files().chunk_by(|a, b| a.cell == b.cell);
         let saved =
             self.manifest().and_then(|it| it.partitioning.block_size).unwrap_or(BLOCK_SIZE as u64);

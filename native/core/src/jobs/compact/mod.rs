@@ -1,6 +1,7 @@
 //! The compaction job: each group of files is built anew, into its cell or that cell's pieces.
 
 mod choice;
+mod pieces;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -9,13 +10,13 @@ use self::choice::Group;
 use super::build::local::MEMORY;
 use super::build::plan::Plan;
 use super::build::settings::BuildSettings;
-use super::sample::Sampler;
-use super::split::Split;
+
 use crate::cells::cell::Cell;
 use crate::cells::partitioning::Partitioning;
 use crate::error::{Error, Result};
 use crate::formats::policy::RecordPolicy;
-use crate::formats::source::EscapeCheck;
+
+use self::pieces::split_cell;
 use crate::geometry::rect::Rect;
 use crate::runtime::parallel;
 use crate::runtime::progress::Progress;
@@ -70,10 +71,6 @@ struct Compaction<'a> {
     delta: Delta,
 }
 
-fn splits_of(index: &Index, group: &Group) -> Result<Vec<Split>> {
-    group.files.iter().map(|file| index.split(file, None)).collect()
-}
-
 impl<'a> Compaction<'a> {
     fn plan(
         index: &'a Index,
@@ -88,24 +85,8 @@ impl<'a> Compaction<'a> {
         let (mut groups, mut pieces) =
             (index.groups_to_compact(settings.block_size), HashMap::new());
         for group in groups.iter().filter(|group| group.pieces > 1) {
-            let (store, schema, threads) = (&index.store, index.schema()?, settings.build.threads);
-            let (policy, escape_check) = (RecordPolicy::STORED, EscapeCheck::None);
-            let sampler = Sampler {
-                store,
-                schema,
-                policy,
-                escape_check,
-                seed: 0,
-                threads,
-                progress,
-                copy_dir: None,
-            };
-            let mut sample = sampler.take(&splits_of(index, group)?, group.pieces)?;
-            pieces.extend(
-                new_cells
-                    .split(group.cell(), &mut sample.points, group.pieces)
-                    .map(|it| (group.cell(), it)),
-            );
+            let split = split_cell(index, group, &mut new_cells, settings.build.threads, progress)?;
+            pieces.extend(split.map(|it| (group.cell(), it)));
         }
         new_cells.check()?;
         groups.retain(|group| group.needs_merging() || pieces.contains_key(&group.cell()));
@@ -162,6 +143,8 @@ impl<'a> Compaction<'a> {
                 self.rewrite(&latest, &Vec::from_iter(groups), &transaction)?;
                 continue;
             }
+            // What has landed meanwhile is still to be merged.
+            self.delta.compacts_all = state.history.version == index.version();
             let until = seconds_since_epoch() + self.settings.keep_for.as_secs();
             self.delta
                 .dropped
@@ -202,7 +185,7 @@ impl<'a> Compaction<'a> {
             };
             let (plan, splits) = (
                 Plan::new(index.format(), index.schema()?.clone(), cells, &settings),
-                splits_of(index, group)?,
+                group.splits(index)?,
             );
             index.check_checksums_of(&group.files)?;
             let mut fragment =

@@ -44,6 +44,9 @@ pub(crate) struct Delta {
     pub dropped: BTreeMap<String, u64>,
     pub schema: Option<Schema>,
     pub partitioning: Option<Partitioning>,
+    /// Whether it is a compaction that has looked at every file.
+    #[serde(default)]
+    pub compacts_all: bool,
 }
 
 impl Delta {
@@ -87,6 +90,7 @@ impl Manifest {
         };
         let (history, stays) =
             (&mut self.history, |name: &String| !delta.dropped.contains_key(name));
+        history.is_compacted = delta.compacts_all || history.is_compacted && delta.files.is_empty();
         history.files.retain(|file| stays(&file.name));
         history.skipped_files.retain(stays);
         self.unplaced.retain(|file| stays(&file.name));
