@@ -83,6 +83,7 @@ pub mod frontend {
     pub use crate::front::hadoop_settings::{HadoopSettings, PINNED_SETTINGS};
     pub use crate::front::join_options::JoinOptions;
     pub use crate::front::spellings::respell;
+    pub use crate::front::sync_options::SyncOptions;
     pub use crate::jobs::append::Append;
     pub use crate::jobs::build::Build;
     pub use crate::jobs::build::inputs::Inputs;
@@ -99,7 +100,9 @@ pub mod frontend {
     pub use crate::storage::local::LocalStorage;
     pub use crate::storage::path::{join, scheme, split_name, split_root};
     pub use crate::storage::reader::read_start;
-    pub use crate::storage::{Entry, FileReader, FileWriter, Fill, Storage, StorageKind};
+    pub use crate::storage::{
+        Durability, Entry, FileReader, FileWriter, Fill, Storage, StorageKind,
+    };
     pub use crate::table::belongings::check_replaceable_file;
     pub use crate::table::commit::receipt::{Receipt, Tally, TaskId};
     pub use crate::table::commit::{abort, commit, commit_unmarked};

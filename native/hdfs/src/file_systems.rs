@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use gridwright_core::frontend::{
-    Entry, FileReader, FileWriter, Fill, LocalStorage, Storage, StorageKind, join, lock,
-    read_start, scheme, split_name, split_root,
+    Durability, Entry, FileReader, FileWriter, Fill, LocalStorage, Storage, StorageKind, join,
+    lock, read_start, scheme, split_name, split_root,
 };
 use gridwright_s3::S3;
 use hdfs_native::client::FileStatus;
@@ -191,13 +191,13 @@ impl Storage for FileSystems {
         read_start(self.open(path)?, limit)
     }
 
-    fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>> {
-        let (hdfs, path) = on_hdfs!(self.create(path));
+    fn create(&self, path: &str, durability: Durability) -> io::Result<Box<dyn FileWriter>> {
+        let (hdfs, path) = on_hdfs!(self.create(path, durability));
         Ok(Box::new(Writer::create(&hdfs, &path, hdfs.replication, false)?))
     }
 
-    fn put(&self, path: &str, fill: Fill) -> io::Result<()> {
-        let (hdfs, path) = on_hdfs!(self.put(path, fill));
+    fn put(&self, path: &str, durability: Durability, fill: Fill) -> io::Result<()> {
+        let (hdfs, path) = on_hdfs!(self.put(path, durability, fill));
         files::put(&hdfs, &path, fill)
     }
 
@@ -226,7 +226,8 @@ impl Storage for FileSystems {
         }
     }
 
-    /// The NameNode syncs its own changes. Whether DataNodes do is their setting.
+    /// The NameNode syncs its own changes, and the client asks the DataNodes to sync every block
+    /// with its last packet.
     fn sync(&self, path: &str) -> io::Result<()> {
         on_hdfs!(self.sync(path));
         Ok(())

@@ -2,7 +2,7 @@
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use gridwright_core::frontend::{
-    Append, Build, ClusterBuild, JobOptions, MapTask, Staging, scheme,
+    Append, Build, ClusterBuild, Durability, JobOptions, MapTask, Staging, scheme,
 };
 use gridwright_core::{AppendOptions, Error, Progress, Store};
 use jni::objects::{JObject, JString};
@@ -106,6 +106,9 @@ pub fn configure(
 ) -> Result<()> {
     put_setting(settings, "gridwright.internal.plan", &store.resolve(plan)?)?;
     put_setting(settings, "gridwright.internal.tasks", &store.resolve(tasks)?)?;
+    if staging.durability() == Durability::Unsynced {
+        put_setting(settings, "gridwright.no-sync", "true")?;
+    }
     put_setting(settings, OUTPUT_DIRECTORY, &staging.resolved_dir()?)?;
     Ok(required.iter().try_for_each(|(key, value)| put_setting(settings, key, value))?)
 }

@@ -2,7 +2,8 @@
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use gridwright_core::frontend::{
-    FilterOptions, HadoopSettings, PINNED_SETTINGS, Scan, Scanner, Staging, typed_options,
+    FilterOptions, HadoopSettings, PINNED_SETTINGS, Scan, Scanner, Staging, SyncOptions,
+    typed_options,
 };
 use gridwright_core::{Error, Index, LayoutOptions, Query};
 use jni::objects::{JObject, JString};
@@ -28,6 +29,8 @@ struct Arguments {
     #[command(flatten)]
     filter: FilterOptions,
     #[command(flatten)]
+    sync: SyncOptions,
+    #[command(flatten)]
     layout: LayoutOptions,
 }
 
@@ -43,8 +46,8 @@ impl Held for Client {
 native! {
     fn planQuery<'local>(env, storage: JObject<'local>, args: Strings<'local>, settings: JObject<'local>) -> jlong {
         let matches = parse_command(Arguments::command(), "query", strings(env, &args)?)?;
-        let Arguments { index, output, .. } = Arguments::from_arg_matches(&matches).map_err(|error| Error::Bug(error.to_string()))?;
-        let staging = Staging::of_results(&store(env, &storage)?, &output)?;
+        let Arguments { index, output, sync, .. } = Arguments::from_arg_matches(&matches).map_err(|error| Error::Bug(error.to_string()))?;
+        let staging = Staging::of_results(&store(env, &storage)?.limited_to(sync.durability()), &output)?;
         put_setting(&settings, "gridwright.internal.index", &index)?;
         put_setting(&settings, OUTPUT_DIRECTORY, &staging.resolved_dir()?)?;
         for (name, value) in typed_options::<Arguments>(&matches) {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gridwright_core::Store;
 use gridwright_core::frontend::{
-    Entry, FileReader, FileWriter, LocalStorage, Storage, StorageKind, scheme,
+    Durability, Entry, FileReader, FileWriter, LocalStorage, Storage, StorageKind, scheme,
 };
 use jni::objects::{JObject, JString};
 use jni::signature::MethodSignature;
@@ -82,6 +82,21 @@ impl HadoopStorage {
         self.resolve(dir).is_ok_and(|path| scheme(&path) == Some("file"))
     }
 
+    fn output(
+        &self,
+        path: &str,
+        durability: Durability,
+        compresses: bool,
+    ) -> io::Result<Box<Stream>> {
+        let method = match (durability, compresses) {
+            (Durability::Synced, false) => jni_str!("create"),
+            (Durability::Synced, true) => jni_str!("createCompressed"),
+            (Durability::Unsynced, false) => jni_str!("createUnsynced"),
+            (Durability::Unsynced, true) => jni_str!("createCompressedUnsynced"),
+        };
+        self.stream(method, path)
+    }
+
     fn stream(&self, method: &JNIStr, path: &str) -> io::Result<Box<Stream>> {
         let signature = jni_sig!("(Ljava/lang/String;)Ljava/io/Closeable;");
         let java = self
@@ -119,12 +134,16 @@ impl Storage for HadoopStorage {
         Ok(self.stream(jni_str!("open"), path)?)
     }
 
-    fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>> {
-        Ok(self.stream(jni_str!("create"), path)?)
+    fn create(&self, path: &str, durability: Durability) -> io::Result<Box<dyn FileWriter>> {
+        Ok(self.output(path, durability, false)?)
     }
 
-    fn create_compressed(&self, path: &str) -> io::Result<Box<dyn FileWriter>> {
-        Ok(self.stream(jni_str!("createCompressed"), path)?)
+    fn create_compressed(
+        &self,
+        path: &str,
+        durability: Durability,
+    ) -> io::Result<Box<dyn FileWriter>> {
+        Ok(self.output(path, durability, true)?)
     }
 
     fn make_dir(&self, path: &str) -> io::Result<()> {

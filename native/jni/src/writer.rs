@@ -1,6 +1,6 @@
 //! `GridRecordWriter`, its grids and its committer.
 
-use gridwright_core::frontend::{Destination, abort, commit};
+use gridwright_core::frontend::{Destination, SyncOptions, abort, commit};
 use gridwright_core::{Cell, Error, GridRecordWriter, Rect};
 use jni::objects::{JByteBuffer, JObject, JString};
 use jni::sys::{jint, jlong};
@@ -85,7 +85,7 @@ native! {
         let (store, dir) = (store(env, &storage)?, dir.try_to_string(env)?);
         // The fragments of our own job say everything, and there must be some.
         let summary = match settings.get("internal.plan") {
-            Some(_) => commit(&store, &dir)?,
+            Some(_) => commit(&store.limited_to(settings.options::<SyncOptions>()?.durability()), &dir)?,
             None => settings.writer_options()?.commit(&store, &dir)?,
         };
         log::info!("committed: {}", summary.to_string().replace('\n', "; "));

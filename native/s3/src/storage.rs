@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
 use gridwright_core::frontend::{
-    Entry, FileReader, FileWriter, Storage, StorageKind, lock, scheme, split_root,
+    Durability, Entry, FileReader, FileWriter, Storage, StorageKind, lock, scheme, split_root,
 };
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
@@ -114,7 +114,7 @@ impl Storage for S3 {
             .map(Into::into)
     }
 
-    fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>> {
+    fn create(&self, path: &str, _: Durability) -> io::Result<Box<dyn FileWriter>> {
         let (bucket, key) = self.place(path)?;
         Ok(Box::new(Writer::new(bucket, key)))
     }

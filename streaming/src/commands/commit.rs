@@ -1,5 +1,5 @@
 use gridwright_core::Store;
-use gridwright_core::frontend::{IfExists, Staging, commit};
+use gridwright_core::frontend::{IfExists, Staging, SyncOptions, commit};
 
 use crate::console;
 
@@ -14,9 +14,12 @@ pub struct Args {
     /// Replace the index that is there
     #[arg(long, requires = "publish")]
     overwrite: bool,
+    #[command(flatten)]
+    sync: SyncOptions,
 }
 
 pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
+    let store = &store.limited_to(args.sync.durability());
     let if_exists = if args.overwrite { IfExists::Replace } else { IfExists::Refuse };
     let staging = args
         .publish

@@ -31,6 +31,7 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     Plan::check_replaceable(store, path)?;
     check_splits()?;
     let (scratch, settings) = (std::env::temp_dir().display().to_string(), args.options.settings());
+    let store = &store.limited_to(settings.records.durability);
     let planned = Planned::new(
         store,
         Inputs::find(store, inputs)?,

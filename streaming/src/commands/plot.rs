@@ -1,4 +1,4 @@
-use gridwright_core::frontend::check_replaceable_file;
+use gridwright_core::frontend::{SyncOptions, check_replaceable_file};
 use gridwright_core::{Error, Index, LayoutOptions, Rect, Store};
 
 use crate::console;
@@ -17,10 +17,13 @@ pub struct Args {
     #[arg(long, value_name = "X1,Y1,X2,Y2", allow_hyphen_values = true)]
     rect: Option<Rect>,
     #[command(flatten)]
+    sync: SyncOptions,
+    #[command(flatten)]
     layout: LayoutOptions,
 }
 
 pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
+    let store = &store.limited_to(args.sync.durability());
     let (draw, is_ours): (Draw, fn(&[u8]) -> bool) = match args
         .picture
         .rsplit_once('.')

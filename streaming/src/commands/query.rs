@@ -1,6 +1,6 @@
 use std::sync::Mutex;
 
-use gridwright_core::frontend::{FilterOptions, lock};
+use gridwright_core::frontend::{FilterOptions, SyncOptions, lock};
 use gridwright_core::{Index, LayoutOptions, Search, Store};
 
 use crate::console;
@@ -29,10 +29,13 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
     #[command(flatten)]
+    sync: SyncOptions,
+    #[command(flatten)]
     layout: LayoutOptions,
 }
 
 pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
+    let store = &store.limited_to(args.sync.durability());
     let index = Index::open_with(store, &args.index, &args.layout)?;
     let search =
         &args.threads.map(usize::from).into_iter().fold(args.filter.search(), Search::threads);

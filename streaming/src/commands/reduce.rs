@@ -28,6 +28,7 @@ pub struct Args {
 
 pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let (plan, task) = (Plan::load(store, &args.plan)?, task::current()?);
+    let store = &store.limited_to(plan.durability);
     args.text.then(|| plan.check_text_mode()).transpose()?;
     let no_dir = || Error::Usage("outside a Streaming job, reduce needs --output DIR".into());
     let output = args

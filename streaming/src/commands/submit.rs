@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use clap::ArgMatches;
 use gridwright_core::frontend::{
-    Build, ClusterBuild, IfExists, JobOptions, MapTask, typed_options,
+    Build, ClusterBuild, Durability, IfExists, JobOptions, MapTask, typed_options,
 };
 use gridwright_core::{IndexOptions, Progress, Store};
 use gridwright_hdfs::{Config, FileSystems};
@@ -94,7 +94,10 @@ pub fn run(args: &Args, typed: &ArgMatches) -> Result<()> {
         let plan = own("plan", [inputs, splits, index_options(typed, &config)?].concat());
         let publish = [job.output.clone(), format!("--publish={output}")]
             .into_iter()
-            .chain((settings.if_exists == IfExists::Replace).then(|| "--overwrite".into()));
+            .chain((settings.if_exists == IfExists::Replace).then(|| "--overwrite".into()))
+            .chain(
+                (settings.records.durability == Durability::Unsynced).then(|| "--no-sync".into()),
+            );
         let hadoop = hadoop(&MapInput::Listed(cluster.tasks_path()));
         let quoted =
             [plan, hadoop, own("commit", publish.collect()), vec!["rm".into(), job.plan.clone()]]

@@ -26,7 +26,7 @@ pub fn index(
     options: &IndexOptions,
     progress: &Progress,
 ) -> Result<Summary> {
-    let copy_dir = Some(store.0.spill_dir(split_name(output).0));
+    let copy_dir = Some(store.storage.spill_dir(split_name(output).0));
     let settings = BuildSettings { copy_dir, ..options.settings() };
     Build::begin(store, inputs, output, &settings, progress)?.run_here(settings.threads, progress)
 }

@@ -6,6 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum}
 use super::arguments::from_settings;
 use super::layout_options::LayoutOptions;
 use super::options::{memory_size, record_size};
+use super::sync_options::SyncOptions;
 use crate::formats::columns::ColumnOptions;
 use crate::formats::crs::Crs;
 use crate::jobs::join::Join;
@@ -74,6 +75,8 @@ pub struct JoinOptions {
     #[arg(long, value_name = "SIZE", value_parser = memory_size)]
     memory: Option<usize>,
     #[command(flatten)]
+    sync: SyncOptions,
+    #[command(flatten)]
     columns: SideColumns,
 }
 
@@ -84,6 +87,7 @@ impl JoinOptions {
             Some(Predicate::Contains) => Condition::Contains,
             _ => self.measure.condition().unwrap_or(Condition::Intersects),
         };
+        let store = &store.limited_to(self.sync.durability());
         let mut join = (Join::new(store, &self.left, &self.right).on(condition))
             .keep_unmatched(self.keep_unmatched)
             .skip_bad(self.skip_bad);

@@ -11,6 +11,7 @@ pub(crate) mod layout_options;
 pub(crate) mod options;
 mod shuffle_settings;
 pub(crate) mod spellings;
+pub(crate) mod sync_options;
 pub(crate) mod update_options;
 mod values;
 

@@ -4,6 +4,7 @@ use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
 use super::layout_options::LayoutOptions;
+use super::sync_options::SyncOptions;
 use crate::cells::cell::MAX_CELLS;
 use crate::cells::sindex::Sindex;
 use crate::error::{Error, Result};
@@ -65,9 +66,6 @@ pub(super) struct InputOptions {
     /// Set records that are not wholly within this aside in _skipped
     #[arg(long, value_name = "X1,Y1,X2,Y2", allow_hyphen_values = true)]
     valid: Option<Rect>,
-    /// Report success only once the result would outlast a power cut
-    #[arg(long)]
-    sync: bool,
     /// How many threads to use [default: all cores]
     #[arg(long, value_name = "N", value_parser = thread_count())]
     threads: Option<usize>,
@@ -83,7 +81,7 @@ impl InputOptions {
         let mut records = self.records.settings();
         (records.columns.crs, records.policy.valid) = (self.crs.clone(), self.valid);
         let usual = BuildSettings::new(records, self.threads.unwrap_or_else(all_cores));
-        BuildSettings { is_durable: self.sync, has_checksums: !self.no_checksums, ..usual }
+        BuildSettings { has_checksums: !self.no_checksums, ..usual }
     }
 }
 
@@ -107,6 +105,8 @@ pub struct RecordOptions {
     /// The memory for buffers [default: 256m; in each task of a job, 48m]
     #[arg(long, value_name = "SIZE", value_parser = memory_size)]
     memory: Option<usize>,
+    #[command(flatten)]
+    sync: SyncOptions,
     #[command(flatten)]
     layout: LayoutOptions,
 }
@@ -147,6 +147,7 @@ impl RecordOptions {
             policy: RecordPolicy { skip_bad: self.skip_bad, max_record, ..RecordPolicy::default() },
             compress: self.compress,
             memory: self.memory,
+            durability: self.sync.durability(),
             expected: None,
         }
     }

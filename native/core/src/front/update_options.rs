@@ -6,6 +6,7 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::options::{InputOptions, memory_size, parse_options, thread_count};
+use super::sync_options::SyncOptions;
 use crate::error::Result;
 use crate::formats::codec::Codec;
 use crate::jobs::append::AppendSettings;
@@ -64,6 +65,8 @@ pub struct CompactOptions {
     /// How many threads to use [default: all cores]
     #[arg(long, value_name = "N", value_parser = thread_count())]
     threads: Option<usize>,
+    #[command(flatten)]
+    sync: SyncOptions,
 }
 
 impl CompactOptions {
@@ -76,6 +79,7 @@ impl CompactOptions {
         let records = RecordSettings {
             compress: self.compress,
             memory: self.memory,
+            durability: self.sync.durability(),
             ..RecordSettings::default()
         };
         CompactSettings {

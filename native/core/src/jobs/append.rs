@@ -59,6 +59,7 @@ impl Index {
 
 impl Append {
     pub fn open(store: &Store, dir: &str, settings: AppendSettings) -> Result<Self> {
+        let store = &store.limited_to(settings.build.records.durability);
         Ok(Self { index: Index::open_to_change(store, dir)?, settings })
     }
 
@@ -76,7 +77,8 @@ impl Append {
     /// `store` reaches the inputs.
     pub fn plan(&self, store: &Store, inputs: &[String], progress: &Progress) -> Result<Build> {
         let (index, mut settings) = (&self.index, self.settings.build.clone());
-        let begun = Transaction::begin(index, settings.is_durable || self.settings.clears_skipped)?;
+        let begun = Transaction::begin(index)?;
+        let store = &store.limited_to(settings.records.durability);
         let state = &begun.0.state;
         let unreadable = || {
             Error::input(

@@ -24,6 +24,7 @@ use crate::formats::text::quoting::Escape;
 use crate::geometry::rect::Rect;
 use crate::runtime::parallel::lock;
 use crate::runtime::units::MIB;
+use crate::storage::path::split_name;
 use crate::storage::store::Store;
 use crate::table::index::Index;
 
@@ -79,11 +80,12 @@ impl<'a> Export<'a> {
     pub fn write_lines(self, header: Option<&[u8]>) -> Result<()> {
         let header = header.map_or_else(Vec::new, |line| [line, b"\n"].concat());
         let file = &mut lock(&self.waiting).file;
-        self.store.write_with(self.path, |out| {
+        let written = self.store.write_with(self.path, |out| {
             out.write_all(&header)?;
             file.rewind()?;
             io::copy(&mut BufReader::with_capacity(MIB, &*file), out).map(drop)
-        })
+        });
+        written.and_then(|()| self.store.sync(split_name(self.path).0))
     }
 
     pub fn write_rows(self, table: TableSchema, build: BuildColumns, memory: usize) -> Result<()> {
@@ -106,7 +108,8 @@ impl<'a> Export<'a> {
         store.write_with(path, |out| match text_file {
             Some(text_file) => text_file.write(&rows, build, &table, out),
             None => parquet.write(&rows, build, out),
-        })
+        })?;
+        store.sync(split_name(path).0)
     }
 }
 

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::path::{is_hidden, split_name, split_root};
-use super::{Entry, FileReader, FileWriter, Storage, StorageKind};
+use super::{Durability, Entry, FileReader, FileWriter, Storage, StorageKind};
+use crate::runtime::units::MIB;
 
 /// The local file system. Paths are plain or `file:` URLs.
 #[derive(Debug, Clone, Copy, Default)]
@@ -71,9 +72,9 @@ impl Storage for LocalStorage {
         Ok(Box::new(File::open(local(path))?))
     }
 
-    fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>> {
+    fn create(&self, path: &str, durability: Durability) -> io::Result<Box<dyn FileWriter>> {
         File::create_new(local(path))?;
-        Ok(Box::new(Appender(local(path).into())))
+        Ok(Box::new(Appender { path: local(path).into(), durability, size: 0, written_back: 0 }))
     }
 
     fn make_dir(&self, path: &str) -> io::Result<()> {
@@ -96,7 +97,19 @@ impl Storage for LocalStorage {
     }
 
     fn sync(&self, path: &str) -> io::Result<()> {
-        File::open(local(path))?.sync_all()
+        match File::open(local(path)) {
+            // A drop box cannot be opened, so all that waits is synced.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                rustix::fs::sync();
+                Ok(())
+            }
+            Ok(dir) if dir.metadata()?.is_dir() => match dir.sync_all() {
+                // Some network file systems have no such call, since their servers make the names.
+                Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(()),
+                synced => synced,
+            },
+            file => file?.sync_all(),
+        }
     }
 
     fn remove(&self, path: &str) -> io::Result<()> {
@@ -131,12 +144,30 @@ impl FileReader for Arc<File> {
 }
 
 /// Holds no descriptor between writes, so any number of cells can be open.
-struct Appender(PathBuf);
+struct Appender {
+    path: PathBuf,
+    durability: Durability,
+    size: u64,
+    /// The disk has been asked to take the bytes before this.
+    written_back: u64,
+}
 
 impl Write for Appender {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut file = File::options().append(true).open(&self.0)?;
+        /// The disk works while the build does, so that little is left for the sync.
+        const WRITE_BACK_STEP: u64 = MIB as u64;
+        let mut file = File::options().append(true).open(&self.path)?;
         file.write_all(bytes)?;
+        self.size += bytes.len() as u64;
+        let ready = self.size - self.size % WRITE_BACK_STEP;
+        if self.durability == Durability::Synced && ready > self.written_back {
+            // The sync that follows reports whatever the disk could not take.
+            if let Err(refusal) = gridwright_sys::start_write_back(&file, self.written_back..ready)
+            {
+                log::debug!("{} is written back only at its sync: {refusal}", self.path.display());
+            }
+            self.written_back = ready;
+        }
         // NFS reports a full disk only when the file is closed, and dropping it would hide that.
         nix::unistd::close(file)?;
         Ok(bytes.len())

@@ -6,6 +6,7 @@ pub(crate) mod path;
 pub(crate) mod reader;
 pub(crate) mod store;
 
+use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -36,6 +37,15 @@ pub trait FileWriter: Write + Send {
 
 /// Writes a whole file and finishes it. It can be called again, for another try.
 pub type Fill<'a> = &'a mut dyn FnMut(Box<dyn FileWriter>) -> io::Result<()>;
+
+/// Whether what is written must outlast a power cut before success is reported.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Durability {
+    #[default]
+    Synced,
+    Unsynced,
+}
 
 /// What a storage can promise.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,16 +80,16 @@ pub trait Storage: Send + Sync {
         reader::read_start(self.open(path)?, limit)
     }
 
-    /// Starts a new file, and fails if there is one.
-    fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>>;
+    /// Starts a new file, and fails if there is one. A durable file still needs `sync` afterwards.
+    fn create(&self, path: &str, durability: Durability) -> io::Result<Box<dyn FileWriter>>;
 
     /// Writes a new file whose content can be produced again, so a storage may try more than once.
-    fn put(&self, path: &str, fill: Fill) -> io::Result<()> {
-        fill(self.create(path)?)
+    fn put(&self, path: &str, durability: Durability, fill: Fill) -> io::Result<()> {
+        fill(self.create(path, durability)?)
     }
 
     /// Compresses with the storage's own codec, into the file at `path`.
-    fn create_compressed(&self, _path: &str) -> io::Result<Box<dyn FileWriter>> {
+    fn create_compressed(&self, _path: &str, _: Durability) -> io::Result<Box<dyn FileWriter>> {
         Err(io::Error::new(io::ErrorKind::Unsupported, "this storage has no codec of its own"))
     }
 

@@ -6,14 +6,19 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use super::local::LocalStorage;
-use super::path::draft_of;
+use super::path::{draft_of, join, split_name};
 use super::reader::Reader;
-use super::{Entry, FileWriter, Storage, StorageKind};
+use super::{Durability, Entry, FileWriter, Storage, StorageKind};
 use crate::error::{Error, Result};
+use crate::runtime::parallel;
 
 /// The file system that inputs and indexes are on.
 #[derive(Clone)]
-pub struct Store(pub(crate) Arc<dyn Storage>, StandIns);
+pub struct Store {
+    pub(crate) storage: Arc<dyn Storage>,
+    stand_ins: StandIns,
+    pub(crate) durability: Durability,
+}
 
 /// Local files that are opened in the place of these paths.
 type StandIns = BTreeMap<String, Arc<File>>;
@@ -26,17 +31,34 @@ impl Store {
 
     #[doc(hidden)]
     pub fn new(storage: impl Storage + 'static) -> Self {
-        Self(Arc::new(storage), StandIns::new())
+        Self {
+            storage: Arc::new(storage),
+            stand_ins: StandIns::new(),
+            durability: Durability::Synced,
+        }
+    }
+
+    /// The same, except that what it writes may not outlast a power cut.
+    pub fn without_sync(&self) -> Self {
+        self.limited_to(Durability::Unsynced)
+    }
+
+    /// The same, except that it syncs only if `durability` asks for that too.
+    #[doc(hidden)]
+    pub fn limited_to(&self, durability: Durability) -> Self {
+        let durability =
+            if durability == Durability::Synced { self.durability } else { durability };
+        Self { durability, ..self.clone() }
     }
 
     /// The same, except that opening `path` gives `file`.
     pub(crate) fn with_stand_in(mut self, path: &str, file: Arc<File>) -> Self {
-        self.1.insert(path.into(), file);
+        self.stand_ins.insert(path.into(), file);
         self
     }
 
     pub(crate) fn status(&self, path: &str) -> Result<Option<Entry>> {
-        self.0.status(path).map_err(Error::io("look up", path))
+        self.storage.status(path).map_err(Error::io("look up", path))
     }
 
     pub(crate) fn existing(&self, path: &str) -> Result<Entry> {
@@ -46,7 +68,7 @@ impl Store {
 
     /// The entries of `dir`, by name.
     pub(crate) fn list(&self, dir: &str) -> Result<Vec<Entry>> {
-        let mut entries = self.0.list(dir).map_err(Error::io("list", dir))?;
+        let mut entries = self.storage.list(dir).map_err(Error::io("list", dir))?;
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         Ok(entries)
     }
@@ -58,13 +80,13 @@ impl Store {
 
     #[doc(hidden)]
     pub fn resolve(&self, path: &str) -> Result<String> {
-        self.0.resolve(path).map_err(Error::io("look up", path))
+        self.storage.resolve(path).map_err(Error::io("look up", path))
     }
 
     /// Refuses an input whose writer never closed it: the file system's length then omits records.
     #[doc(hidden)]
     pub fn check_closed(&self, path: &str) -> Result<()> {
-        if self.0.is_closed(path).map_err(Error::io("look up", path))? {
+        if self.storage.is_closed(path).map_err(Error::io("look up", path))? {
             return Ok(());
         }
         let problem = format!(
@@ -76,10 +98,10 @@ impl Store {
     }
 
     pub(crate) fn open(&self, path: &str) -> Result<Reader> {
-        if let Some(file) = self.1.get(path) {
+        if let Some(file) = self.stand_ins.get(path) {
             return Ok(Reader::over(Box::new(file.clone())));
         }
-        self.0.open(path).map(Reader::over).map_err(Error::io("open", path))
+        self.storage.open(path).map(Reader::over).map_err(Error::io("open", path))
     }
 
     pub(crate) fn read(&self, path: &str) -> Result<Vec<u8>> {
@@ -90,10 +112,11 @@ impl Store {
         let action = |cause: &io::Error| {
             if cause.kind() == io::ErrorKind::NotFound { "open" } else { "read" }
         };
-        self.0.read(path, limit).map_err(|cause| Error::io(action(&cause), path)(cause))
+        self.storage.read(path, limit).map_err(|cause| Error::io(action(&cause), path)(cause))
     }
 
     /// Writes a small file under a hidden name and renames it, so no reader sees a part of it.
+    /// Its name outlasts a power cut only once its directory is synced.
     #[doc(hidden)]
     pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
         self.write_with(path, |file| file.write_all(bytes))
@@ -110,15 +133,31 @@ impl Store {
             file.finish()
         };
         if self.is_object_store(path)? {
-            return self.0.put(path, &mut fill).map_err(Error::io("write", path));
+            return self
+                .storage
+                .put(path, self.durability, &mut fill)
+                .map_err(Error::io("write", path));
         }
         let draft = draft_of(path);
-        self.0.put(&draft, &mut fill).map_err(Error::io("write", path))?;
-        self.rename(&draft, path)
+        let mut write = || {
+            self.storage
+                .put(&draft, self.durability, &mut fill)
+                .map_err(Error::io("write", path))?;
+            self.sync(&draft)?;
+            self.rename(&draft, path)
+        };
+        write().inspect_err(|_| self.discard(&draft))
+    }
+
+    /// Removes what a failed step has left. The step's own error is the one to report.
+    pub(crate) fn discard(&self, path: &str) {
+        if let Err(error) = self.remove(path) {
+            log::warn!("{error}");
+        }
     }
 
     pub(crate) fn kind(&self, path: &str) -> Result<StorageKind> {
-        self.0.kind(path).map_err(Error::io("look up", path))
+        self.storage.kind(path).map_err(Error::io("look up", path))
     }
 
     #[doc(hidden)]
@@ -127,7 +166,34 @@ impl Store {
     }
 
     pub(crate) fn sync(&self, path: &str) -> Result<()> {
-        self.0.sync(path).map_err(Error::io("sync", path))
+        if self.durability == Durability::Synced { self.sync_regardless(path) } else { Ok(()) }
+    }
+
+    /// For a file whose loss would cost more than this run's work.
+    pub(crate) fn sync_regardless(&self, path: &str) -> Result<()> {
+        self.storage.sync(path).map_err(Error::io("sync", path))
+    }
+
+    /// Syncs these files of `dir`, and then their names.
+    pub(crate) fn sync_all(&self, dir: &str, names: &[impl AsRef<str> + Sync]) -> Result<()> {
+        /// A file system commits the syncs that wait together as one.
+        const SYNCS_AT_ONCE: usize = 16;
+        if self.durability == Durability::Unsynced || self.is_object_store(dir)? {
+            return Ok(());
+        }
+        parallel::map(SYNCS_AT_ONCE, names, |name| self.sync(&join(dir, name.as_ref())))?;
+        self.sync(dir)
+    }
+
+    /// Like `make_dir`, and the name of each directory that it makes outlasts a power cut.
+    pub(crate) fn make_lasting_dir(&self, path: &str) -> Result<()> {
+        let (parent, name) = split_name(path);
+        if name.is_empty() || self.is_object_store(path)? || self.status(path)?.is_some() {
+            return Ok(());
+        }
+        self.make_lasting_dir(parent)?;
+        self.make_dir(path)?;
+        self.sync(parent)
     }
 
     /// Nothing, if `dir` is missing.
@@ -139,15 +205,15 @@ impl Store {
     }
 
     pub(crate) fn make_dir(&self, path: &str) -> Result<()> {
-        self.0.make_dir(path).map_err(Error::io("make the directory", path))
+        self.storage.make_dir(path).map_err(Error::io("make the directory", path))
     }
 
     pub(crate) fn rename(&self, from: &str, to: &str) -> Result<()> {
-        self.0.rename(from, to).map_err(Error::io("rename", &format!("{from} to {to}")))
+        self.storage.rename(from, to).map_err(Error::io("rename", &format!("{from} to {to}")))
     }
 
     #[doc(hidden)]
     pub fn remove(&self, path: &str) -> Result<()> {
-        self.0.remove(path).map_err(Error::io("remove", path))
+        self.storage.remove(path).map_err(Error::io("remove", path))
     }
 }

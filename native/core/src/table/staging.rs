@@ -1,9 +1,9 @@
 //! Makes an output whole or absent: the index is built beside it and then renamed.
 
-use super::names;
-use super::{belongings, owner, scratch};
+use super::{belongings, names, owner, scratch};
 use crate::error::{Error, Result};
-use crate::runtime::parallel;
+use crate::storage::Durability;
+
 use crate::storage::path::{is_hidden, join, split_name, split_root};
 use crate::storage::store::Store;
 
@@ -23,8 +23,6 @@ pub struct Staging {
     scratch: String,
     if_exists: IfExists,
     is_ours: bool,
-    /// Whether what it publishes must outlast a power cut.
-    pub(crate) is_durable: bool,
 }
 
 impl Staging {
@@ -33,6 +31,7 @@ impl Staging {
         let mut staging = Self::for_owner(store, output, if_exists, &owner::this_process())?;
         scratch::recover(store, &staging.output)?;
         staging.check_replaceable()?;
+        store.make_lasting_dir(split_name(&staging.output).0)?;
         store.make_dir(&staging.scratch)?;
         staging.is_ours = true;
         Ok(staging)
@@ -43,10 +42,10 @@ impl Staging {
         let scratch =
             join(&join(dir, names::STAGING), &format!("{commit}_{}", owner::this_process()));
         let (store, output, if_exists) = (store.clone(), dir.into(), IfExists::Refuse);
-        let staging = Self { store, output, scratch, if_exists, is_ours: true, is_durable: false };
+        let staging = Self { store, output, scratch, if_exists, is_ours: true };
         staging.store.make_dir(&staging.scratch)?;
         // An object store has no empty directories.
-        staging.store.write(&join(&staging.scratch, "owner"), b"")?;
+        staging.store.without_sync().write(&join(&staging.scratch, "owner"), b"")?;
         Ok(staging)
     }
 
@@ -101,7 +100,6 @@ impl Staging {
             output,
             if_exists,
             is_ours: false,
-            is_durable: false,
         })
     }
 
@@ -147,6 +145,10 @@ impl Staging {
         Ok(())
     }
 
+    pub fn durability(&self) -> Durability {
+        self.store.durability
+    }
+
     /// The scratch directory, where a job may keep its plan.
     pub fn scratch(&self) -> &str {
         &self.scratch
@@ -162,9 +164,8 @@ impl Staging {
         Ok(join(&self.store.resolve(&self.scratch)?, scratch::NEW))
     }
 
-    /// Puts the finished index in place.
+    /// Puts the finished index in place. Its commit has synced its files.
     pub fn publish(mut self) -> Result<()> {
-        const SYNCS_AT_ONCE: usize = 8;
         if self.store.is_object_store(&self.output)? {
             let remedy = "leave out --publish, or use `index` or `submit`";
             return Err(Error::input(
@@ -172,13 +173,12 @@ impl Staging {
                 format!("an object store cannot rename a directory; {remedy}"),
             ));
         }
-        if self.is_durable {
-            let (dir, files) = (self.dir(), self.store.list(&self.dir())?);
-            parallel::map(SYNCS_AT_ONCE, &files, |file| self.store.sync(&join(&dir, &file.name)))?;
-            self.store.sync(&dir)?;
-        }
         self.rename_into_place()?;
-        if self.is_durable { self.store.sync(split_name(&self.output).0) } else { Ok(()) }
+        // The old index goes with the scratch, so that stays until the new name is on disk.
+        self.is_ours = false;
+        self.store.sync(split_name(&self.output).0)?;
+        self.is_ours = true;
+        Ok(())
     }
 
     fn rename_into_place(&mut self) -> Result<()> {
@@ -215,6 +215,7 @@ impl Staging {
             let problem = format!("only {parts} of the job's {tasks} map tasks finished");
             return Err(Error::damaged(&self.output, format!("{problem}, so it is not written")));
         }
+        self.store.sync_all(&self.dir(), &Vec::from_iter(entries.iter().map(|it| &it.name)))?;
         self.publish()
     }
 }

@@ -1,14 +1,10 @@
 //! Appends and compactions, one after another.
 
-use std::sync::{Arc, Mutex};
-use std::{fs, io};
+use std::fs;
 
-use gridwright_core::frontend::{
-    Entry, FileReader, FileWriter, LocalStorage, Storage, StorageKind,
-};
 use gridwright_core::{
     AppendOptions, Cell, CompactOptions, Error, GridRecordWriter, Progress, Query, Rect, Result,
-    Shape, Sindex, Store, Update, WriterOptions, append, compact, index,
+    Shape, Sindex, Store, Update, WriterOptions, append, compact,
 };
 
 use crate::support::*;
@@ -332,95 +328,4 @@ fn a_writers_index_takes_appends_and_then_no_more_writers() {
         assert!(writer("b").is_err());
         assert_eq!(scratch.records(), ["1,1", "1.5,1.5", "7,7"]);
     }
-}
-
-/// Notes what is synced, renamed and committed.
-struct Noting(Arc<Mutex<Vec<String>>>);
-
-impl Noting {
-    fn note(&self, call: &str, path: &str) {
-        let kinds = ["data_", "_versions/", ".json", "_master", "/out"];
-        let kind = kinds
-            .into_iter()
-            .find(|it| path.contains(it))
-            .filter(|it| *it != "/out" || path.ends_with(it));
-        self.0.lock().unwrap().push(format!("{call} {}", kind.unwrap_or("directory")));
-    }
-}
-
-impl Storage for Noting {
-    fn status(&self, path: &str) -> io::Result<Option<Entry>> {
-        LocalStorage.status(path)
-    }
-    fn list(&self, dir: &str) -> io::Result<Vec<Entry>> {
-        LocalStorage.list(dir)
-    }
-    fn resolve(&self, path: &str) -> io::Result<String> {
-        LocalStorage.resolve(path)
-    }
-    fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>> {
-        LocalStorage.open(path)
-    }
-    fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>> {
-        LocalStorage.create(path)
-    }
-    fn make_dir(&self, path: &str) -> io::Result<()> {
-        LocalStorage.make_dir(path)
-    }
-    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        self.note(
-            if to.contains("_staging") && !from.contains("_staging") { "drop" } else { "rename" },
-            to,
-        );
-        LocalStorage.rename(from, to)
-    }
-    fn kind(&self, path: &str) -> io::Result<StorageKind> {
-        LocalStorage.kind(path)
-    }
-    fn rename_if_absent(&self, from: &str, to: &str) -> io::Result<bool> {
-        self.note("commit", to);
-        LocalStorage.rename_if_absent(from, to)
-    }
-    fn sync(&self, path: &str) -> io::Result<()> {
-        self.note("sync", path);
-        LocalStorage.sync(path)
-    }
-    fn remove(&self, path: &str) -> io::Result<()> {
-        LocalStorage.remove(path)
-    }
-    fn open_limit(&self, dir: &str) -> usize {
-        LocalStorage.open_limit(dir)
-    }
-}
-
-#[test]
-fn files_are_synced_before_their_names_and_those_before_the_commit() {
-    let (scratch, calls) = (Scratch::with("1,2\n"), Arc::new(Mutex::new(Vec::new())));
-    let (store, inputs, dir, progress) = (
-        Store::new(Noting(calls.clone())),
-        [scratch.path("in")],
-        scratch.path("out"),
-        Progress::new(),
-    );
-    let assert_order = |expected: &[&str]| {
-        let calls = std::mem::take(&mut *calls.lock().unwrap());
-        let mut later = calls.iter();
-        assert!(expected.iter().all(|call| later.any(|it| it == call)), "{calls:?}");
-    };
-    index(&store, &inputs, &dir, &options("--sync"), &progress).unwrap();
-    assert_order(&["sync data_", "sync directory", "rename /out", "sync directory"]);
-    let commit = [
-        "sync data_",
-        "rename data_",
-        "sync /out",
-        "sync .json",
-        "commit _versions/",
-        "sync _versions/",
-    ];
-    append(&store, &inputs, &dir, &AppendOptions::parse(["--sync"]).unwrap(), &progress).unwrap();
-    assert_order(&commit);
-    compact(&store, &dir, &CompactOptions::default(), &progress).unwrap();
-    assert_order(
-        &[&commit[..], &["sync _master", "rename _master", "sync /out", "drop data_"]].concat(),
-    );
 }

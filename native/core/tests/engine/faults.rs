@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use gridwright_core::frontend::{
-    Entry, FileReader, FileWriter, LocalStorage, ReduceTask, Storage, commit,
+    Durability, Entry, FileReader, FileWriter, LocalStorage, ReduceTask, Storage, commit,
 };
 use gridwright_core::{
     Cell, GridRecordWriter, Index, Progress, Query, Rect, Result, Shape, Sindex, Store,
@@ -65,8 +65,8 @@ impl Storage for Faulty {
     fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>> {
         Ok(Box::new(File(self.clone(), self.call(|| LocalStorage.open(path))?)))
     }
-    fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>> {
-        Ok(Box::new(File(self.clone(), self.call(|| LocalStorage.create(path))?)))
+    fn create(&self, path: &str, durability: Durability) -> io::Result<Box<dyn FileWriter>> {
+        Ok(Box::new(File(self.clone(), self.call(|| LocalStorage.create(path, durability))?)))
     }
     fn make_dir(&self, path: &str) -> io::Result<()> {
         self.call(|| LocalStorage.make_dir(path))
@@ -74,6 +74,10 @@ impl Storage for Faulty {
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
         self.call(|| LocalStorage.rename(from, to))
     }
+    fn sync(&self, _: &str) -> io::Result<()> {
+        self.call(|| Ok(()))
+    }
+
     fn remove(&self, path: &str) -> io::Result<()> {
         self.call(|| LocalStorage.remove(path))
     }

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use gridwright_core::frontend::{Entry, FileReader, FileWriter, LocalStorage, Storage};
+use gridwright_core::frontend::{Durability, Entry, FileReader, FileWriter, LocalStorage, Storage};
 use gridwright_core::{Error, Index, Query, Rect, Result, Store};
 
 use crate::support::*;
@@ -42,7 +42,7 @@ impl Storage for ReadOnly {
     fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>> {
         self.next_call().open(path)
     }
-    fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>> {
+    fn create(&self, path: &str, _: Durability) -> io::Result<Box<dyn FileWriter>> {
         panic!("a reader creates {path}")
     }
     fn make_dir(&self, path: &str) -> io::Result<()> {

@@ -49,7 +49,7 @@ impl Build {
         progress: &Progress,
     ) -> Result<Fragment> {
         // Files bound for a cluster wait until the end, too late to learn that they cannot be written.
-        self.store.write(&join(self.staging.scratch(), "probe"), b"")?;
+        self.store.without_sync().write(&join(self.staging.scratch(), "probe"), b"")?;
         self.transaction.iter_mut().try_for_each(Transaction::write_in_place_if_cheaper)?;
         loop {
             let (store, splits) = self.planned.by_way_of_copies(&self.store);

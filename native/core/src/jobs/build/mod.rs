@@ -48,12 +48,12 @@ impl Build {
         settings: &BuildSettings,
         progress: &Progress,
     ) -> Result<Self> {
+        let store = &store.limited_to(settings.records.durability);
         if store.is_object_store(output)? {
             let begun = Transaction::begin_build(store, output, settings.if_exists)?;
             return Self::in_transaction(store, inputs, begun, settings, progress);
         }
-        let mut staging = Staging::begin(store, output, settings.if_exists)?;
-        staging.is_durable = settings.is_durable;
+        let staging = Staging::begin(store, output, settings.if_exists)?;
         let mut build = Self::plan(store, inputs, staging, settings, progress)?;
         build.allow_restart().map(|()| build)
     }
@@ -79,6 +79,7 @@ impl Build {
         settings: &BuildSettings,
         progress: &Progress,
     ) -> Result<Self> {
+        let store = &store.limited_to(settings.records.durability);
         let staging = Staging::begin(store, output, settings.if_exists)?;
         let planned = Planned::of_survey(store, survey, settings, progress)?;
         Ok(Self {

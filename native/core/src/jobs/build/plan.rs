@@ -17,6 +17,7 @@ use crate::formats::source::EscapeCheck;
 use crate::formats::text::layout::Line;
 use crate::jobs::writer::options::{RecordSettings, WriterOptions};
 use crate::runtime::units::GIB;
+use crate::storage::Durability;
 use crate::storage::path::split_name;
 use crate::storage::store::Store;
 use crate::table::belongings::check_replaceable_file;
@@ -53,6 +54,8 @@ pub struct Plan {
     pub(super) prefix: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) lacks_checksums: bool,
+    #[serde(default)]
+    pub durability: Durability,
     /// Those of the index that text is appended to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) column_types: Option<ColumnTypes>,
@@ -75,7 +78,8 @@ impl Plan {
         partitioning: Partitioning,
         settings: &BuildSettings,
     ) -> Self {
-        let RecordSettings { policy, compress, memory, expected, .. } = &settings.records;
+        let RecordSettings { policy, compress, memory, durability, expected, .. } =
+            &settings.records;
         Self {
             format: data_format.version_for(Some(&schema)),
             data_format,
@@ -90,6 +94,7 @@ impl Plan {
             memory: *memory,
             prefix: settings.prefix.clone(),
             lacks_checksums: !settings.has_checksums,
+            durability: *durability,
             column_types: expected.as_ref().map(Expected::column_types),
             partitioning,
         }
@@ -161,6 +166,7 @@ impl Plan {
             policy: self.policy,
             compress: self.compress,
             memory: self.memory,
+            durability: self.durability,
             ..RecordSettings::default()
         };
         let mut options = WriterOptions::new(self.sindex(), Vec::new()).with_records(records);

@@ -85,7 +85,7 @@ impl Planned {
         settings.format.map(|it| it.kind_for(sindex).and(it.codec_for(compress))).transpose()?;
 
         let (inputs, spool) =
-            inputs.spooled(&store.0.spill_dir(scratch), &settings.records, progress)?;
+            inputs.spooled(&store.storage.spill_dir(scratch), &settings.records, progress)?;
         Request { inputs, spool, settings: settings.clone() }.plan(store, progress)
     }
 

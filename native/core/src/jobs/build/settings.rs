@@ -77,7 +77,7 @@ pub struct BuildSettings {
     pub threads: usize,
     pub seed: u64,
     pub records: RecordSettings,
-    pub is_durable: bool,
+
     pub has_checksums: bool,
     pub(crate) sample: SampleSize,
     /// Starts the names of the files.
@@ -98,7 +98,7 @@ impl BuildSettings {
             threads,
             seed: 0,
             records,
-            is_durable: false,
+
             has_checksums: true,
             sample: SampleSize::ForBalance,
             prefix: String::new(),

@@ -3,20 +3,15 @@
 mod choice;
 mod pieces;
 
-use std::collections::HashMap;
-use std::time::Duration;
-
 use self::choice::Group;
+use self::pieces::split_cell;
 use super::build::local::MEMORY;
 use super::build::plan::Plan;
 use super::build::settings::BuildSettings;
-
 use crate::cells::cell::Cell;
 use crate::cells::partitioning::Partitioning;
 use crate::error::{Error, Result};
 use crate::formats::policy::RecordPolicy;
-
-use self::pieces::split_cell;
 use crate::geometry::rect::Rect;
 use crate::runtime::parallel;
 use crate::runtime::progress::Progress;
@@ -29,6 +24,8 @@ use crate::table::log::Delta;
 use crate::table::log::transaction::Transaction;
 use crate::table::log::update::Update;
 use crate::table::master::total_size;
+use std::collections::HashMap;
+use std::time::Duration;
 
 #[derive(Debug, Clone)]
 pub(crate) struct CompactSettings {
@@ -45,6 +42,7 @@ pub(crate) fn compact(
 ) -> Result<Update> {
     /// Only another compaction, or a build, makes one start again.
     const TRIES: usize = 5;
+    let store = &store.limited_to(settings.build.records.durability);
     for _ in 0..TRIES {
         let index = Index::open_to_change(store, dir)?;
         let compacted =
@@ -113,7 +111,7 @@ impl<'a> Compaction<'a> {
         }
         // Bound in this order, the transaction ends first.
         let (_staging, mut transaction) =
-            Transaction::begin(index, true).map(|(it, staging)| (staging, it))?;
+            Transaction::begin(index).map(|(it, staging)| (staging, it))?;
         transaction.write_in_place_if_cheaper()?;
         self.progress.expect(groups.iter().map(|group| total_size(&group.files)).sum());
         self.rewrite(index, &groups, &transaction)?;

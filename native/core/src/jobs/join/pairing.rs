@@ -25,6 +25,7 @@ use crate::jobs::dataset::Dataset;
 use crate::jobs::split::Split;
 use crate::jobs::writer::options::RecordSettings;
 use crate::runtime::progress::Progress;
+use crate::storage::Durability;
 use crate::storage::store::Store;
 
 impl JoinPlan {
@@ -53,6 +54,7 @@ impl JoinPlan {
             compress: Some(Codec::None),
             // The rest is for the sample, and for what the allocator keeps of the try to hold a side.
             memory: Some(self.memory / 3),
+            durability: Durability::Unsynced,
             expected: None,
         };
         let settings = BuildSettings {

@@ -78,7 +78,7 @@ impl OutputDirectory {
             }
             _ => OPEN_ENCODERS,
         };
-        let spill_dir = store.0.spill_dir(dir);
+        let spill_dir = store.storage.spill_dir(dir);
         Ok(Self {
             store: store.clone(),
             dir: dir.into(),
@@ -88,8 +88,8 @@ impl OutputDirectory {
             has_checksums: output.has_checksums,
             packing_memory,
             schemas: OnceLock::new(),
-            openings: AtomicUsize::new(limit.min(store.0.open_limit(dir))),
-            closes_at_once: store.0.closes_at_once(dir),
+            openings: AtomicUsize::new(limit.min(store.storage.open_limit(dir))),
+            closes_at_once: store.storage.closes_at_once(dir),
             spills: std::array::from_fn(|_| Spill::new(spill_dir.clone())),
             activity: AtomicU64::new(0),
         })
@@ -126,10 +126,14 @@ impl OutputDirectory {
         {
             let path = join(&self.dir, &name);
             let file = match compression {
-                Compression::Ours(codec) => {
-                    self.store.0.create(&path).and_then(|file| codec.encoder(file))
+                Compression::Ours(codec) => self
+                    .store
+                    .storage
+                    .create(&path, self.store.durability)
+                    .and_then(|file| codec.encoder(file)),
+                Compression::Storage(_) => {
+                    self.store.storage.create_compressed(&path, self.store.durability)
                 }
-                Compression::Storage(_) => self.store.0.create_compressed(&path),
             };
             let mut file = file.map_err(Error::io("create", &path))?;
             file.write_all(header).map_err(Error::io("write", &path))?;
@@ -251,9 +255,13 @@ impl OutputDirectory {
         };
         match compression {
             Compression::Ours(codec) => {
-                self.store.0.put(path, &mut |file| fill(codec.encoder(file)?))
+                self.store
+                    .storage
+                    .put(path, self.store.durability, &mut |file| fill(codec.encoder(file)?))
             }
-            Compression::Storage(_) => fill(self.store.0.create_compressed(path)?),
+            Compression::Storage(_) => {
+                fill(self.store.storage.create_compressed(path, self.store.durability)?)
+            }
         }?;
         Ok(size)
     }

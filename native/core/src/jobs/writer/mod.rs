@@ -62,14 +62,18 @@ impl GridRecordWriter {
     /// Opens a writer in `dir`, which it makes if need be.
     pub fn create(store: &Store, dir: &str, options: WriterOptions) -> Result<Self> {
         const CLOSING_THREADS: usize = 4;
-        let WriterOptions { output, records: RecordSettings { columns, policy, memory, .. } } =
-            options;
+        let WriterOptions {
+            output,
+            records: RecordSettings { columns, policy, memory, durability, .. },
+        } = options;
+        let store = &store.limited_to(durability);
         let (partitioning, memory) = (&output.partitioning, memory.unwrap_or(TASK_MEMORY));
         partitioning.check()?;
         let router = Router::new(partitioning)?;
         if store.status(dir)?.is_some() {
             check_vacant(store, dir, &output)?;
         }
+        store.make_lasting_dir(dir)?;
         // Cells close while the bins are in use, so the bins leave room for that.
         let bin_memory = memory / 2;
         Ok(Self {
@@ -185,6 +189,8 @@ impl GridRecordWriter {
         self.files.set_schema(self.boxes.schema());
         let mut fragment = self.files.finish(&mut progress)?;
         self.slots.mark_regions(&mut fragment.files);
+        // A task's files may be on a disk that its committer cannot sync.
+        self.store.sync_all(&self.dir, &Vec::from_iter(fragment.names()))?;
         write_json(&self.store, &join(&self.dir, &names::fragment(&fragment.prefix)), &fragment)?;
         if fragment.role == Role::Alone { join_writers(&self.store, &self.dir) } else { Ok(()) }
     }

@@ -12,6 +12,7 @@ use crate::formats::columns::ColumnOptions;
 use crate::formats::policy::RecordPolicy;
 use crate::jobs::output::{Compression, TaskOutput};
 use crate::runtime::units::MIB;
+use crate::storage::Durability;
 use crate::storage::store::Store;
 use crate::table::commit::commit_users_job;
 use crate::table::commit::fragment::Role;
@@ -29,6 +30,7 @@ pub struct RecordSettings {
     pub compress: Option<Codec>,
     /// `None` for the default, which is lower in a task.
     pub memory: Option<usize>,
+    pub durability: Durability,
     /// If the records are appended to an index.
     pub(crate) expected: Option<Expected>,
 }
@@ -92,6 +94,10 @@ impl WriterOptions {
     /// Finishes the index that a user's job wrote with these options.
     #[doc(hidden)]
     pub fn commit(&self, store: &Store, dir: &str) -> Result<Summary> {
-        commit_users_job(store, dir, Some(&self.output.partitioning))
+        commit_users_job(
+            &store.limited_to(self.records.durability),
+            dir,
+            Some(&self.output.partitioning),
+        )
     }
 }

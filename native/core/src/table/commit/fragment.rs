@@ -88,3 +88,10 @@ pub(crate) struct Fragment {
     #[serde(default)]
     pub needs_receipts: bool,
 }
+
+impl Fragment {
+    /// The files that its task has written.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.files.iter().map(|file| &file.name)
+    }
+}

@@ -33,7 +33,9 @@ pub(super) fn merge(
     manifest.check_some_placed()?;
     write_json(store, &join(dir, names::MANIFEST), &manifest)?;
     store.write(&join(dir, &names::table(sindex)), master::table(files).as_bytes())?;
+    store.sync(dir)?;
     store.write(&join(dir, &names::master(sindex)), master::text(files).as_bytes())?;
+    store.sync(dir)?;
     Ok((sindex, Summary::new(files, &manifest)))
 }
 

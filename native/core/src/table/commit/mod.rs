@@ -48,6 +48,7 @@ pub fn commit_unmarked(store: &Store, dir: &str) -> Result<Summary> {
 
 /// The same for a run in one process, whose fragment was never saved.
 pub(crate) fn commit_fragment(store: &Store, dir: &str, fragment: Fragment) -> Result<Summary> {
+    store.sync_all(dir, &Vec::from_iter(fragment.names()))?;
     let summary = prove_and_merge(store, dir, vec![fragment], &store.list(dir)?, None)?;
     mark_success(store, dir).map(|()| summary)
 }
@@ -117,7 +118,10 @@ fn prove_and_merge(
 /// A marker that is there stays, since it may be another job's and hold its report.
 fn mark_success(store: &Store, dir: &str) -> Result<()> {
     let path = join(dir, names::SUCCESS);
-    if store.status(&path)?.is_some() { Ok(()) } else { store.write(&path, b"") }
+    if store.status(&path)?.is_none() {
+        store.write(&path, b"")?;
+    }
+    store.sync(dir)
 }
 
 /// Removes the master of a job that failed in its commit. An index that has its `_SUCCESS` was

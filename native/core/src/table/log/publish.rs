@@ -53,7 +53,7 @@ impl Index {
         if !self.needs_repair()? {
             return Ok(Update::of(self.version(), None));
         }
-        let (mut transaction, _staging) = Transaction::begin(self, false)?;
+        let (mut transaction, _staging) = Transaction::begin(self)?;
         loop {
             transaction.catch_up_with_changes()?;
             // Files may go only once a version has shut their commit out.
@@ -148,8 +148,8 @@ impl Transaction {
         for (name, bytes) in descriptions {
             store.write(&join(&self.scratch, name), bytes)?;
             // No reader gets past a manifest that a power cut has emptied.
-            if self.is_durable || name == names::MANIFEST {
-                store.sync(&join(&self.scratch, name))?;
+            if name == names::MANIFEST {
+                store.sync_regardless(&join(&self.scratch, name))?;
             }
         }
         self.held.check(store)?;
@@ -157,7 +157,7 @@ impl Transaction {
             self.remove_hadoops_checksum(name)?;
             store.rename(&join(&self.scratch, name), &join(dir, name))?;
         }
-        if self.is_durable { store.sync(dir) } else { Ok(()) }
+        store.sync(dir)
     }
 
     /// Hadoop keeps one beside each local file, and would hold a new file to the old one.
@@ -187,7 +187,9 @@ impl Transaction {
             }
             self.remove_hadoops_checksum(name)
         };
-        parallel::map(if has_unique_names { CALLS_AT_ONCE } else { 1 }, &dropped, remove).map(drop)
+        parallel::map(if has_unique_names { CALLS_AT_ONCE } else { 1 }, &dropped, remove)?;
+        // The manifest forgets them next, so a power cut must not bring them back.
+        store.sync(dir)
     }
 
     /// Another writer may have been first.

@@ -41,7 +41,7 @@ pub(crate) struct Transaction {
     /// Where its tasks write.
     pub files_dir: String,
     moved: HashSet<String>,
-    pub(super) is_durable: bool,
+
     may_have_landed: bool,
 }
 
@@ -65,9 +65,9 @@ impl Index {
 }
 
 impl Transaction {
-    pub fn begin(index: &Index, is_durable: bool) -> Result<(Self, Staging)> {
+    pub fn begin(index: &Index) -> Result<(Self, Staging)> {
         let state = index.changeable_state()?;
-        Self::on(&index.store, index.version.clone(), state, index.listing.clone(), is_durable)
+        Self::on(&index.store, index.version.clone(), state, index.listing.clone())
     }
 
     /// For a build on an object store, which cannot rename it into place.
@@ -84,7 +84,7 @@ impl Transaction {
         let is_remnant =
             |it: &Entry| it.name == names::STAGING || names::is_file_of_commit(&it.name);
         if listing.iter().all(is_remnant) && store.status(dir)?.is_none_or(|it| it.is_dir) {
-            return Self::on(store, held, empty()?, listing, false);
+            return Self::on(store, held, empty()?, listing);
         }
         if if_exists == IfExists::Refuse {
             return Err(Error::Exists(dir.into()));
@@ -93,7 +93,7 @@ impl Transaction {
         let index = Index::open(store, dir)?;
         let mut state = index.state().map_or_else(empty, Ok)?;
         state.history.files = index.files().into();
-        let (transaction, staging) = Self::on(store, index.version, state, index.listing, false)?;
+        let (transaction, staging) = Self::on(store, index.version, state, index.listing)?;
         Ok((transaction, staging.replacing()))
     }
 
@@ -102,7 +102,6 @@ impl Transaction {
         held: Version,
         state: Manifest,
         listing: Vec<Entry>,
-        is_durable: bool,
     ) -> Result<(Self, Staging)> {
         let (id, leftovers) = (names::new_commit_id(), Leftovers::find(store, &held.dir)?);
         let staging = Staging::inside(store, &held.dir, &id)?;
@@ -119,7 +118,6 @@ impl Transaction {
             scratch: staging.scratch().into(),
             files_dir: staging.dir(),
             moved: HashSet::new(),
-            is_durable,
             may_have_landed: false,
         };
         Ok((transaction, staging))
@@ -236,9 +234,7 @@ impl Transaction {
         if added.is_empty() {
             return Ok(());
         }
-        if self.is_durable {
-            parallel::map(CALLS_AT_ONCE, &added, |name| store.sync(&join(&self.files_dir, name)))?;
-        }
+        store.sync_all(&self.files_dir, &added)?;
         // From here on, a build that replaces this one takes the staged files away with it.
         self.held.check(store)?;
         self.moved.extend(added.iter().cloned());
@@ -246,7 +242,7 @@ impl Transaction {
         parallel::map(at_once, &added, |name| {
             store.rename(&join(&self.files_dir, name), &join(dir, name))
         })?;
-        if self.is_durable { store.sync(dir) } else { Ok(()) }
+        store.sync(dir)
     }
 
     fn create_version(&mut self, number: u64, commit: &Commit) -> Result<bool> {
@@ -254,13 +250,13 @@ impl Transaction {
             (&self.store, join(&self.scratch, &format!("{number}.json")), self.log.path(number));
         store.write(&draft, &json_bytes(commit)?)?;
         // A version that a power cut left empty would make every later one unreadable.
-        store.sync(&draft)?;
+        store.sync_regardless(&draft)?;
         self.held.check(store)?;
         if number == 1 {
             store.make_dir(&self.log.dir)?;
         }
         self.may_have_landed = true;
-        let has_won = match store.0.rename_if_absent(&draft, &path) {
+        let has_won = match store.storage.rename_if_absent(&draft, &path) {
             Ok(true) => true,
             // A reply may have been lost, even to a try that the storage's client has repeated.
             refused => match self.log.read(number)? {
@@ -279,17 +275,12 @@ impl Transaction {
 
     fn finish(&mut self) -> Result<()> {
         let number = self.state.history.version;
-        if self.is_durable {
-            let dirs = [&self.log.dir, &join(&self.held.dir, names::VERSIONS), &self.held.dir];
-            dirs.into_iter().try_for_each(|dir| self.store.sync(dir)).map_err(|cause| {
-                Error::input(
-                    &self.held.dir,
-                    format!(
-                        "version {number} is committed, but may not outlast a power cut: {cause}"
-                    ),
-                )
-            })?;
-        }
+        let dirs = [&self.log.dir, &join(&self.held.dir, names::VERSIONS), &self.held.dir];
+        dirs.into_iter().try_for_each(|dir| self.store.sync(dir)).map_err(|cause| {
+            let problem =
+                format!("version {number} is committed, but may not outlast a power cut: {cause}");
+            Error::input(&self.held.dir, problem)
+        })?;
         // A failure here must not read as one of the commit, or the user would append again.
         if let Err(cause) = self.publish() {
             log::warn!(

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read, Write};
 use std::sync::{Arc, Mutex};
 
-use gridwright_core::frontend::{Entry, FileReader, FileWriter, Storage, StorageKind, split_name};
+use gridwright_core::frontend::{
+    Durability, Entry, FileReader, FileWriter, Storage, StorageKind, split_name,
+};
 
 #[derive(Clone, Default)]
 pub struct Objects(Arc<Mutex<BTreeMap<String, Vec<u8>>>>);
@@ -35,7 +37,7 @@ impl Storage for Objects {
         let bytes = self.0.lock().unwrap().get(path).cloned().ok_or(ErrorKind::NotFound)?;
         Ok(Box::new(Object(self.clone(), path.into(), bytes)))
     }
-    fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>> {
+    fn create(&self, path: &str, _: Durability) -> io::Result<Box<dyn FileWriter>> {
         Ok(Box::new(Object(self.clone(), path.into(), Vec::new())))
     }
     fn make_dir(&self, _: &str) -> io::Result<()> {

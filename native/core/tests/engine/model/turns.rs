@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex};
 
-use gridwright_core::frontend::{Entry, FileReader, FileWriter, Storage, StorageKind};
+use gridwright_core::frontend::{Durability, Entry, FileReader, FileWriter, Storage, StorageKind};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Fault {
@@ -115,8 +115,8 @@ impl Storage for Gated {
     fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>> {
         self.call(|it| it.open(path))
     }
-    fn create(&self, path: &str) -> io::Result<Box<dyn FileWriter>> {
-        self.call(|it| it.create(path))
+    fn create(&self, path: &str, durability: Durability) -> io::Result<Box<dyn FileWriter>> {
+        self.call(|it| it.create(path, durability))
     }
     fn make_dir(&self, path: &str) -> io::Result<()> {
         self.call(|it| it.make_dir(path))

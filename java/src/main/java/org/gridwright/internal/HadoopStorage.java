@@ -1,5 +1,10 @@
 package org.gridwright.internal;
 
+import org.apache.hadoop.fs.permission.FsPermission;
+import org.apache.hadoop.fs.permission.FsCreateModes;
+import org.apache.hadoop.fs.FSDataOutputStream;
+import org.apache.hadoop.fs.CreateFlag;
+import java.util.EnumSet;
 import java.io.Closeable;
 import java.io.File;
 import java.io.FileNotFoundException;
@@ -159,12 +164,47 @@ public final class HadoopStorage {
   }
 
   Closeable create(String name) throws IOException {
-    return at(name, (fs, path) -> new FileOutput(fs.create(path, false), null));
+    return at(name, (fs, path) -> new FileOutput(createFile(fs, path, true), null));
+  }
+
+  Closeable createUnsynced(String name) throws IOException {
+    return at(name, (fs, path) -> new FileOutput(createFile(fs, path, false), null));
   }
 
   Closeable createCompressed(String name) throws IOException {
     CompressionCodec codec = codec();
-    return at(name, (fs, path) -> new FileOutput(fs.create(path, false), codec));
+    return at(name, (fs, path) -> new FileOutput(createFile(fs, path, true), codec));
+  }
+
+  Closeable createCompressedUnsynced(String name) throws IOException {
+    CompressionCodec codec = codec();
+    return at(name, (fs, path) -> new FileOutput(createFile(fs, path, false), codec));
+  }
+
+  /** Starts a new file. If it syncs, HDFS's DataNodes put each block on disk before they answer. */
+  public static FSDataOutputStream createFile(FileSystem fs, Path path, boolean syncs)
+      throws IOException {
+    Path target = "viewfs".equals(fs.getUri().getScheme()) ? resolveParent(fs, path) : path;
+    FileSystem holder = target.equals(path) ? fs : target.getFileSystem(fs.getConf());
+    if (!syncs || !"hdfs".equals(holder.getUri().getScheme())) {
+      return fs.create(path, false);
+    }
+    return holder.create(
+        target,
+        FsCreateModes.applyUMask(
+            FsPermission.getFileDefault(), FsPermission.getUMask(holder.getConf())),
+        EnumSet.of(CreateFlag.CREATE, CreateFlag.SYNC_BLOCK),
+        holder.getConf().getInt("io.file.buffer.size", 4096),
+        holder.getDefaultReplication(target),
+        holder.getDefaultBlockSize(target),
+        null);
+  }
+
+  /** ViewFs passes no flags on, so the file is made on the file system behind it. */
+  private static Path resolveParent(FileSystem fs, Path path) throws IOException {
+    Path parent = fs.makeQualified(path).getParent();
+    fs.mkdirs(parent);
+    return new Path(fs.resolvePath(parent), path.getName());
   }
 
   void makeDirectory(String name) throws IOException {

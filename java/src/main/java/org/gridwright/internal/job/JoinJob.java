@@ -24,6 +24,7 @@ final class JoinJob extends Configured implements Tool {
       Native.planJoinTasks(new HadoopStorage(conf), join, conf::set);
       job.setInputFormatClass(JoinInputFormat.class);
       job.setMapperClass(JoinMapper.class);
+      job.setOutputFormatClass(ResultOutputFormat.class);
       job.setNumReduceTasks(0);
       job.setOutputKeyClass(NullWritable.class);
       job.setOutputValueClass(Text.class);

@@ -25,6 +25,7 @@ final class QueryJob extends Configured implements Tool {
     try {
       FileInputFormat.setInputPaths(job, new Path(conf.getRaw(Settings.PREFIX + "internal.index")));
       job.setInputFormatClass(GridInputFormat.class);
+      job.setOutputFormatClass(ResultOutputFormat.class);
       job.setNumReduceTasks(0);
       job.setOutputKeyClass(NullWritable.class);
       job.setOutputValueClass(Text.class);
