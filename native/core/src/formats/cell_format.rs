@@ -55,6 +55,7 @@ pub trait CellFormat: Sync + std::panic::RefUnwindSafe {
     fn split(&self, file: &StoredFile, schema: Option<&Schema>) -> Result<FileSplit>;
 
     /// Checks what a file holds besides records. The checker is then shown each of them.
+    /// `open` gives the file decoded.
     fn checker(
         &self,
         split: &FileSplit,

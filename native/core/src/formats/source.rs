@@ -104,6 +104,7 @@ pub enum Origin {
 pub struct OpenSplit<'a> {
     pub store: &'a Store,
     pub split: &'a FileSplit,
+    /// That of an index is decoded already.
     pub file: Reader,
     pub origin: Origin,
 }

@@ -128,6 +128,7 @@ impl IndexOptions {
             extent: self.mbr,
             format: self.format,
             if_exists: if self.overwrite { IfExists::Replace } else { IfExists::Refuse },
+            reads_back: self.overwrite,
             seed: self.seed,
             ..self.input.settings()
         }

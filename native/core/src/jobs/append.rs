@@ -92,6 +92,7 @@ impl Append {
         }
         (settings.cells, settings.format) =
             (CellChoice::Given(cells_of(state)), Some(state.data_format));
+        settings.reads_back = self.settings.clears_skipped;
         settings.records.compress = settings.records.compress.or(index.codec());
         Build::in_transaction(store, inputs, begun, &settings, progress)
     }

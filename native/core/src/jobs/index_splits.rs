@@ -10,6 +10,7 @@ use crate::geometry::distance::Metric;
 use crate::geometry::rect::Rect;
 use crate::geometry::region::Region;
 use crate::runtime::units::MIB;
+use crate::storage::path::split_name;
 use crate::table::index::Index;
 use crate::table::manifest::UnplacedFile;
 use crate::table::master::DataFile;
@@ -18,7 +19,8 @@ use crate::table::skipped::skipped_files;
 
 impl Index {
     fn split_of(&self, file: FileSplit, kind: SplitKind) -> Split {
-        Split::new(file, kind, Some(self.version.clone()))
+        let check = self.check_of(split_name(&file.path).1);
+        Split { check, ..Split::new(file, kind, Some(self.version.clone())) }
     }
 
     /// One data file, with the rule that drops its replicas.
@@ -34,10 +36,10 @@ impl Index {
         self.unplaced_files().iter().map(|file| self.unplaced_split(file)).collect()
     }
 
-    pub(super) fn skipped_splits(&self) -> impl Iterator<Item = Split> {
-        let files: Vec<_> =
-            skipped_files(self.dir(), &self.skipped_entries(), self.saved_schema()).collect();
-        files.into_iter().map(|it| self.split_of(it, SplitKind::Skipped))
+    pub(super) fn skipped_splits(&self) -> Result<Vec<Split>> {
+        let entries = self.skipped_entries()?;
+        let files = skipped_files(self.dir(), &entries, self.saved_schema());
+        Ok(files.map(|it| self.split_of(it, SplitKind::Skipped)).collect())
     }
 
     /// The records in the cells, each once.
@@ -92,7 +94,7 @@ impl Index {
 
     /// The records that are in no cell.
     pub(super) fn set_aside_splits(&self) -> Result<Vec<Split>> {
-        Ok(self.unplaced_splits()?.into_iter().chain(self.skipped_splits()).collect())
+        Ok([self.unplaced_splits()?, self.skipped_splits()?].concat())
     }
 
     /// Every record that was read to make the index, once, to be parsed as `schema` says.
@@ -101,15 +103,7 @@ impl Index {
             "Move that out of the index, and name it as an input of its own",
         )?;
         let mut splits = self.data_splits()?;
-        splits.extend(self.unplaced_splits()?);
-        let visible = splits.len();
-        splits.extend(self.skipped_splits());
-        if splits.len() == visible && self.manifest().is_some_and(|it| it.hidden_records() > 0) {
-            log::warn!(
-                "the skipped records of {:?} have been removed, so they are not carried over",
-                self.dir()
-            );
-        }
+        splits.extend(self.set_aside_splits()?);
         if !self.format().stores_text() {
             let is_moved = self.saved_schema().is_some_and(|it| !it.agrees_with(&self.columns));
             if is_moved && self.sindex().replicates() {

@@ -1,6 +1,6 @@
 //! The records that an index has set aside, with the causes.
 
-use super::split::{Split, SplitKind};
+use super::split::SplitKind;
 use crate::error::Result;
 use crate::formats::batch::EachRecord;
 use crate::formats::schema::NO_GEOMETRY;
@@ -11,9 +11,7 @@ impl Index {
     /// Gives `each` lines of a cause, a tab and a record.
     #[doc(hidden)]
     pub fn report_skipped(&self, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let splits: Vec<Split> =
-            self.unplaced_splits()?.into_iter().chain(self.skipped_splits()).collect();
-        for split in splits {
+        for split in self.set_aside_splits()? {
             let options = ReadOptions { form: RecordForm::Csv, ..ReadOptions::UNPARSED };
             let (schema, mut source) = (self.schema()?, split.open(&self.store, options)?);
             let mut report = EachRecord(|record: &[u8]| {

@@ -9,6 +9,7 @@ use crate::formats::source::{FileSplit, OpenSplit, Origin, ReadOptions, Source};
 use crate::geometry::rect::Rect;
 use crate::runtime::units::MIB;
 use crate::storage::store::Store;
+use crate::table::checksum::{FileCheck, open_checked};
 use crate::table::replicas::ReplicaRule;
 use crate::table::version::Version;
 
@@ -21,6 +22,9 @@ pub struct Split {
     /// That of the index which the file is part of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) version: Option<Version>,
+    /// What an index's file is held to as it is read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) check: Option<FileCheck>,
     /// In an index's file, only the records whose boxes meet this are read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) window: Option<Rect>,
@@ -48,7 +52,7 @@ impl Split {
     pub(crate) const SIZE_FOR_THREADS: u64 = 2 * MIB as u64;
 
     pub(crate) fn new(file: FileSplit, kind: SplitKind, version: Option<Version>) -> Self {
-        Self { file, kind, version, window: None, seen: Vec::new() }
+        Self { file, kind, version, check: None, window: None, seen: Vec::new() }
     }
 
     fn part(&self, start: u64, end: u64) -> Self {
@@ -103,15 +107,13 @@ impl Split {
         self.version.as_ref().map_or(Ok(()), |version| version.check(store))
     }
 
-    /// Opens the file, and only then checks that it is still of the split's version.
     pub(crate) fn open_file<'a>(&'a self, store: &'a Store) -> Result<OpenSplit<'a>> {
-        let file = match &self.version {
-            Some(version) => {
-                version.open(store, &self.file.path).map_err(|it| version.explain(store, it))?
-            }
-            None => store.open(&self.file.path)?,
+        let path = &self.file.path;
+        let file = match self.version.as_ref().filter(|_| !store.has_stand_in(path)) {
+            Some(version) => open_checked(store, version, path, self.check.as_ref())?,
+            // A stand-in was decoded and checked as it was made.
+            None => store.open(path)?,
         };
-        self.check_version(store)?;
         let origin = match self.kind {
             SplitKind::Raw => Origin::User,
             SplitKind::Piped => Origin::Pipe,

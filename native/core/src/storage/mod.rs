@@ -1,5 +1,6 @@
 //! The file system, as the engine sees it. Paths are strings, with or without a scheme.
 
+pub(crate) mod checksum;
 pub(crate) mod glob;
 pub(crate) mod local;
 pub(crate) mod path;

@@ -16,6 +16,19 @@ impl Reader {
         Self { file, offset: 0 }
     }
 
+    pub(crate) fn into_file(self) -> Box<dyn FileReader> {
+        self.file
+    }
+
+    /// The bytes that `decode` makes of these. They can only be read forwards.
+    pub(crate) fn decoded(
+        self,
+        decode: impl FnOnce(Self) -> io::Result<Box<dyn Read + Send>>,
+    ) -> io::Result<Self> {
+        let may_follow_path = self.may_follow_path();
+        Ok(Self::over(Box::new(Forwards { stream: decode(self)?, position: 0, may_follow_path })))
+    }
+
     pub fn may_follow_path(&self) -> bool {
         self.file.may_follow_path()
     }
@@ -26,6 +39,28 @@ impl Read for Reader {
         let count = self.file.read_at(self.offset, buffer)?;
         self.offset += count as u64;
         Ok(count)
+    }
+}
+
+/// A stream in the place of a file.
+struct Forwards {
+    stream: Box<dyn Read + Send>,
+    position: u64,
+    may_follow_path: bool,
+}
+
+impl FileReader for Forwards {
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        let backwards = || io::Error::other("a compressed file cannot be read backwards");
+        let gap = offset.checked_sub(self.position).ok_or_else(backwards)?;
+        if gap > 0 {
+            self.position += io::copy(&mut self.stream.by_ref().take(gap), &mut io::sink())?;
+        }
+        self.stream.read(buffer).inspect(|&count| self.position += count as u64)
+    }
+
+    fn may_follow_path(&self) -> bool {
+        self.may_follow_path
     }
 }
 

@@ -57,6 +57,10 @@ impl Store {
         self
     }
 
+    pub(crate) fn has_stand_in(&self, path: &str) -> bool {
+        self.stand_ins.contains_key(path)
+    }
+
     pub(crate) fn status(&self, path: &str) -> Result<Option<Entry>> {
         self.storage.status(path).map_err(Error::io("look up", path))
     }

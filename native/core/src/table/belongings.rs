@@ -102,11 +102,8 @@ fn listed_files(
         let is_gone = |name: &&String| later.binary_search_by(|it| it.name.cmp(name)).is_err();
         own.extend(listing.iter().map(|entry| &entry.name).filter(is_gone).cloned());
         own.extend(files.into_iter().map(|file| file.name));
-        for Manifest { history, unplaced, .. } in
-            manifest.into_iter().filter(|it| it.history.version > 0)
-        {
-            let aside = unplaced.into_iter().map(|file| file.name).chain(history.skipped_files);
-            own.extend(aside.chain(history.dropped.into_keys()));
+        for manifest in manifest.iter().filter(|it| it.history.version > 0) {
+            own.extend(manifest.names().chain(manifest.history.dropped.keys()).cloned());
         }
     } else if let Some(path) = master.map(|name| join(dir, &name)) {
         own.extend(master::parse(&path, &store.read(&path)?)?.into_iter().map(|file| file.name));
@@ -114,7 +111,7 @@ fn listed_files(
     Ok(own)
 }
 
-/// The manifest lists the unplaced files. No list names the `_skipped` files, so they are the
+/// The manifest lists the unplaced files and those of checksums. No list names the `_skipped` files, so they are the
 /// index's if they hold as many records as it set aside there.
 fn proved_files_aside(store: &Store, dir: &str, entries: &[Entry]) -> Result<Vec<String>> {
     if entries.iter().all(|entry| entry.name != names::MANIFEST) {
@@ -129,7 +126,7 @@ fn proved_files_aside(store: &Store, dir: &str, entries: &[Entry]) -> Result<Vec
         .iter()
         .map(|entry| entry.name.clone())
         .filter(|it| is_proved && names::is_skipped(it));
-    Ok(hidden.chain(manifest.unplaced.into_iter().map(|file| file.name)).collect())
+    Ok(hidden.chain(manifest.names().cloned()).collect())
 }
 
 /// Fails unless a file that the user named can be written: nothing is there, or an empty file, or

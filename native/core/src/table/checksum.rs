@@ -1,31 +1,147 @@
-//! What a file's bytes were when it was written.
+//! What a file's bytes were when it was written, and the one way to open an index's file.
+//!
+//! The manifest has each file's length and CRC-32. The checksums of its pieces would make that
+//! large, so each task writes those of its files to a `_checksums` file, as little-endian numbers.
 
-use std::io::{self, Write};
+use std::collections::BTreeSet;
+use std::io::{self, BufReader, Read};
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
+use super::names;
+use super::version::Version;
+use crate::error::{Error, Result};
+use crate::formats::codec::Codec;
+use crate::runtime::parallel::lock;
+use crate::runtime::units::KIB;
+use crate::storage::checksum::{CheckedFile, PIECE, PieceChecksums, damage};
+use crate::storage::path::{join, split_name};
+use crate::storage::reader::Reader;
+use crate::storage::store::Store;
+
 /// Of the bytes before any codec that the file's extension names, which may be Hadoop's own.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Checksum {
     pub bytes: u64,
     pub crc32: u32,
+    /// `None` for a file of one piece, and for those that cd4ae1f wrote.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pieces: Option<StoredPieces>,
+}
+
+/// Where the checksums of a file's pieces are.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct StoredPieces {
+    pub file: String,
+    offset: u64,
+    /// Their own checksum, which tells their damage from that of the data.
+    crc32: u32,
 }
 
 impl Checksum {
-    pub fn add(&mut self, bytes: &[u8]) {
-        let mut hasher = crc32fast::Hasher::new_with_initial(self.crc32);
-        hasher.update(bytes);
-        (self.bytes, self.crc32) = (self.bytes + bytes.len() as u64, hasher.finalize());
+    /// Adds the checksums of the pieces to `content`, which is to be the file called `name`.
+    pub fn stored_in(name: &str, content: &mut Vec<u8>, found: &PieceChecksums) -> Self {
+        let start = content.len();
+        content.extend(found.between_pieces.iter().flat_map(|it| it.to_le_bytes()));
+        let pieces = (content.len() > start).then(|| StoredPieces {
+            file: name.into(),
+            offset: start as u64,
+            crc32: crc32fast::hash(&content[start..]),
+        });
+        Self { bytes: found.bytes, crc32: found.crc32, pieces }
     }
 }
 
-impl Write for Checksum {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.add(bytes);
-        Ok(bytes.len())
+/// The `_checksums` files that these refer to.
+pub(crate) fn files_of_pieces<'a>(all: impl Iterator<Item = &'a Checksum>) -> BTreeSet<&'a String> {
+    all.filter_map(|it| Some(&it.pieces.as_ref()?.file)).collect()
+}
+
+/// A file's checksum, and those of its pieces once one of its readers has needed them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct FileCheck {
+    saved: Checksum,
+    #[serde(skip)]
+    loaded: Arc<Mutex<Option<Arc<PieceChecksums>>>>,
+}
+
+impl FileCheck {
+    pub fn new(saved: Checksum) -> Self {
+        Self { saved, loaded: Arc::default() }
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    fn pieces(&self, store: &Store, version: &Version, path: &str) -> Result<Arc<PieceChecksums>> {
+        let mut loaded = lock(&self.loaded);
+        let pieces = match &*loaded {
+            Some(pieces) => pieces.clone(),
+            None => Arc::new(self.load(store, version, path)?),
+        };
+        Ok(loaded.insert(pieces).clone())
     }
+
+    fn load(&self, store: &Store, version: &Version, path: &str) -> Result<PieceChecksums> {
+        let Checksum { bytes, crc32, .. } = self.saved;
+        let between_pieces = match &self.saved.pieces {
+            Some(stored) => stored.read(store, version, bytes.saturating_sub(1) / PIECE as u64)?,
+            None if bytes <= PIECE as u64 => Vec::new(),
+            None => return self.check_whole(decoded(version.open(store, path)?, path)?, path),
+        };
+        Ok(PieceChecksums { bytes, crc32, between_pieces })
+    }
+
+    /// Finds the checksums of the pieces for a file that has none.
+    fn check_whole(&self, file: Reader, path: &str) -> Result<PieceChecksums> {
+        let mut found = PieceChecksums::default();
+        io::copy(&mut BufReader::with_capacity(256 * KIB, file), &mut found)
+            .map_err(Error::io("read", path))?;
+        if (found.bytes, found.crc32) != (self.saved.bytes, self.saved.crc32) {
+            return Err(Error::io("read", path)(damage("it differs from its checksum")));
+        }
+        Ok(found)
+    }
+}
+
+impl StoredPieces {
+    fn read(&self, store: &Store, version: &Version, count: u64) -> Result<Vec<u32>> {
+        let (path, mut bytes) = (join(&version.dir, &self.file), Vec::new());
+        let mut file = version.open(store, &path)?;
+        file.offset = self.offset;
+        let mut wanted = BufReader::with_capacity(64 * KIB, file.take(count * 4));
+        wanted.read_to_end(&mut bytes).map_err(Error::io("read", &path))?;
+        if crc32fast::hash(&bytes) != self.crc32 {
+            return Err(Error::io("read", &path)(damage("it differs from its checksum")));
+        }
+        Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
+    }
+}
+
+/// The bytes of an index's file before the codec that its name shows.
+pub(crate) fn decoded(file: Reader, path: &str) -> Result<Reader> {
+    match Codec::of(path) {
+        codec if codec == Codec::None || names::is_skipped(split_name(path).1) => Ok(file),
+        codec => file.decoded(|file| codec.decoder(file)).map_err(Error::io("read", path)),
+    }
+}
+
+pub(crate) fn checked(file: Reader, pieces: Arc<PieceChecksums>) -> Reader {
+    Reader::over(Box::new(CheckedFile::new(file.into_file(), pieces)))
+}
+
+/// Opens a file of an index, decoded and checked, and only then asks whether its version still stands.
+pub(crate) fn open_checked(
+    store: &Store,
+    version: &Version,
+    path: &str,
+    check: Option<&FileCheck>,
+) -> Result<Reader> {
+    let open = || {
+        let file = decoded(version.open(store, path)?, path)?;
+        match check {
+            Some(check) => Ok(checked(file, check.pieces(store, version, path)?)),
+            None => Ok(file),
+        }
+    };
+    let file = open().map_err(|error| version.explain(store, error))?;
+    version.check(store).map(|()| file)
 }

@@ -1,8 +1,9 @@
 //! Opening an index, ours or SpatialHadoop's.
 
-use std::collections::HashSet;
-use std::sync::OnceLock;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, OnceLock};
 
+use super::checksum::FileCheck;
 use super::manifest::{Manifest, UnplacedFile};
 use super::master::DataFile;
 use super::standing::Standing;
@@ -15,6 +16,7 @@ use crate::formats::cell_format::{Format, StoredFile};
 use crate::formats::columns::ColumnOptions;
 use crate::formats::source::FileSplit;
 use crate::geometry::region::Region;
+use crate::runtime::parallel::lock;
 use crate::storage::Entry;
 use crate::storage::path::{is_hidden, join};
 use crate::storage::store::Store;
@@ -34,6 +36,8 @@ pub struct Index {
     /// For records whose schema is not saved.
     pub(crate) columns: ColumnOptions,
     pub(crate) detected_schema: OnceLock<Schema>,
+    /// By the names of the files, so that all the splits of one share its checksums.
+    checks: Mutex<HashMap<String, FileCheck>>,
 }
 
 pub(crate) enum Author {
@@ -105,6 +109,7 @@ impl Index {
             listing,
             columns: columns.clone(),
             detected_schema: OnceLock::new(),
+            checks: Mutex::default(),
         };
         if !belongings::has_own_master(&index.listing) {
             index
@@ -151,14 +156,27 @@ impl Index {
         self.manifest().map_or(&[], |manifest| &manifest.unplaced)
     }
 
+    /// What a file is held to, if its writer saved a checksum.
+    pub(crate) fn check_of(&self, name: &str) -> Option<FileCheck> {
+        let (saved, mut checks) = (self.manifest()?.checksums.get(name)?, lock(&self.checks));
+        Some(checks.entry(name.into()).or_insert_with(|| FileCheck::new(saved.clone())).clone())
+    }
+
+    fn entry(&self, name: &str) -> Result<&Entry> {
+        let found = self.listing.binary_search_by(|entry| entry.name.as_str().cmp(name));
+        let missing =
+            |_| Error::damaged(&join(self.dir(), name), "the index lists it, but it is missing");
+        found.map(|at| &self.listing[at]).map_err(missing)
+    }
+
     /// Where the records of one of its files are. It fails if the file is missing, or cannot hold
     /// so many bytes of records.
     pub(crate) fn locate(&self, name: &str, record_bytes: u64) -> Result<FileSplit> {
-        let path = join(self.dir(), name);
-        let Ok(at) = self.listing.binary_search_by(|entry| entry.name.as_str().cmp(name)) else {
-            return Err(Error::damaged(&path, "the index lists it, but it is missing"));
-        };
-        let file = StoredFile { path, size: self.listing[at].size, record_bytes };
+        let file =
+            StoredFile { path: join(self.dir(), name), size: self.entry(name)?.size, record_bytes };
+        if file.size == 0 && record_bytes > 0 {
+            return Err(Error::damaged(&file.path, "it is empty, but should hold records"));
+        }
         self.format().split(&file, self.saved_schema())
     }
 
@@ -188,14 +206,29 @@ impl Index {
         })
     }
 
-    /// The entries of its `_skipped` files. The user may have removed some.
-    pub(crate) fn skipped_entries(&self) -> Vec<Entry> {
-        let own: Option<HashSet<&String>> =
-            self.manifest().map(|it| it.history.skipped_files.iter().collect());
-        let is_own = |it: &&Entry| {
-            own.as_ref().map_or(names::is_skipped(&it.name), |own| own.contains(&it.name))
+    /// The entries of its `_skipped` files. It fails if one is missing, or has lost bytes.
+    pub(crate) fn skipped_entries(&self) -> Result<Vec<Entry>> {
+        let Some(manifest) = self.manifest() else {
+            return Ok(self
+                .listing
+                .iter()
+                .filter(|it| names::is_skipped(&it.name))
+                .cloned()
+                .collect());
         };
-        self.listing.iter().filter(is_own).cloned().collect()
+        let lost = |name: &str| {
+            let remedy =
+                "restore it, or give them up with `append --clear-skipped` of an empty file";
+            let problem =
+                format!("the records that were set aside there are missing or changed; {remedy}");
+            Error::damaged(&join(self.dir(), name), problem)
+        };
+        let whole = |name: &String| {
+            let saved = manifest.checksums.get(name).map(|it| it.bytes);
+            let is_whole = |it: &&Entry| saved.map_or(it.size > 0, |bytes| bytes == it.size);
+            self.entry(name).ok().filter(is_whole).cloned().ok_or_else(|| lost(name))
+        };
+        manifest.history.skipped_files.iter().map(whole).collect()
     }
 
     /// How many appends and compactions it has had. On an object store, builds count too.

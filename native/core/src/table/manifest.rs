@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::checksum::Checksum;
+use super::checksum::{Checksum, files_of_pieces};
 use super::json::read_json;
 use super::master::DataFile;
 use super::{master, names};
@@ -34,6 +34,9 @@ pub(crate) struct Manifest {
     /// By the files' names. The first release wrote none.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub checksums: BTreeMap<String, Checksum>,
+    /// Until the first version, readers go by the master. Earlier releases wrote none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub master_crc32: Option<u32>,
     #[serde(default, skip_serializing_if = "History::is_fresh")]
     pub history: History,
     #[serde(flatten)]
@@ -109,8 +112,10 @@ impl Manifest {
         self.unplaced.iter().map(|file| &file.name).chain(&self.history.skipped_files)
     }
 
+    /// All its files but those that describe it.
     pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.history.files.iter().map(|file| &file.name).chain(self.names_aside())
+        let in_cells = self.history.files.iter().map(|file| &file.name);
+        in_cells.chain(self.names_aside()).chain(files_of_pieces(self.checksums.values()))
     }
 
     pub fn new_build_id() -> String {

@@ -16,6 +16,7 @@ pub(crate) const DROPPED: &str = "_dropped";
 pub(super) const MASTER: &str = "_master.";
 const FRAGMENT: &str = "_fragment";
 pub(crate) const SKIPPED: &str = "_skipped";
+const CHECKSUMS: &str = "_checksums";
 const UNPLACED: &str = "unplaced";
 const DATA: &str = "data_";
 
@@ -37,6 +38,20 @@ fn of_task(name: &str, prefix: &str) -> String {
 
 pub(crate) fn fragment(prefix: &str) -> String {
     of_task(FRAGMENT, prefix) + ".json"
+}
+
+pub(crate) fn checksums(prefix: &str) -> String {
+    of_task(CHECKSUMS, prefix)
+}
+
+/// A file's name while it waits in `_staging`. A glob for the index's files must not match it.
+pub(crate) fn staged(name: &str) -> String {
+    format!("{name}.staged")
+}
+
+/// The same once a version has dropped it.
+pub(crate) fn dropped(name: &str) -> String {
+    format!("{name}.dropped")
 }
 
 /// The name of a task's file, of which its destination has had `earlier` ones.
@@ -79,8 +94,9 @@ pub(crate) fn new_commit_id() -> String {
 
 /// The id of the commit that wrote a file or owns a directory, and when that began.
 pub(crate) fn commit_of(name: &str) -> Option<(&str, u64)> {
-    let aside =
-        [SKIPPED, UNPLACED].iter().find_map(|stem| name.strip_prefix(stem)?.strip_prefix('-'));
+    let aside = [SKIPPED, UNPLACED, CHECKSUMS]
+        .iter()
+        .find_map(|stem| name.strip_prefix(stem)?.strip_prefix('-'));
     let id = aside.unwrap_or(name).split(['-', '_', '.']).next()?;
     let digits = id
         .strip_prefix('c')
@@ -90,7 +106,8 @@ pub(crate) fn commit_of(name: &str) -> Option<(&str, u64)> {
 
 /// Whether a commit's task would give a file this name.
 pub(crate) fn is_file_of_commit(name: &str) -> bool {
-    commit_of(name).is_some() && (prefix_of(name).is_some() || is_of_task(name, UNPLACED))
+    commit_of(name).is_some()
+        && (prefix_of(name).is_some() || is_of_task(name, UNPLACED) || is_checksums(name))
 }
 
 fn is_number(text: &str) -> bool {
@@ -126,6 +143,18 @@ pub(crate) fn is_fragment(name: &str) -> bool {
 
 pub(crate) fn is_skipped(name: &str) -> bool {
     is_of_task(name, SKIPPED)
+}
+
+pub(crate) fn is_checksums(name: &str) -> bool {
+    is_of_task(name, CHECKSUMS)
+}
+
+/// Whether only an index of ours has such a file, so that SpatialHadoop cannot have written it.
+pub(crate) fn needs_manifest(name: &str) -> bool {
+    let mut own_formats = FORMATS.iter().filter(|format| !format.is_default());
+    let is_of_own_format = prefix_of(name).is_some()
+        && own_formats.any(|format| format.extensions().iter().any(|it| name.contains(it)));
+    name == VERSIONS || is_checksums(name) || is_of_own_format
 }
 
 /// Whether it can only mean a file in the index's own directory.

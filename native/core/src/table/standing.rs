@@ -9,6 +9,7 @@ use super::{master, names};
 use crate::cells::sindex::Sindex;
 use crate::error::{Error, Result, listed};
 use crate::storage::Entry;
+use crate::storage::checksum::damage;
 use crate::storage::path::join;
 use crate::storage::store::Store;
 
@@ -57,21 +58,38 @@ impl Standing {
     ) -> Result<Self> {
         let (master, sindex) = only_master(dir, &listing)?;
         let path = join(dir, master);
-        let files = master::parse(&path, &store.read(&path)?)?;
-        if let Some(Manifest { indexed, history, .. }) = &mut manifest {
+        let text = store.read(&path)?;
+        let files = master::parse(&path, &text)?;
+        if manifest.is_none() && listing.iter().any(|entry| names::needs_manifest(&entry.name)) {
+            let problem =
+                "it is missing, so the index cannot be read; restore it, or build the index again";
+            return Err(Error::damaged(&join(dir, names::MANIFEST), problem));
+        }
+        if let Some(manifest) = &mut manifest {
+            let indexed = manifest.indexed;
             let stored = files.iter().fold(0, |sum: u64, file| sum.saturating_add(file.records));
-            if stored < *indexed {
+            if stored < indexed {
                 let problem = format!("it lists {stored} records, but {indexed} were indexed");
                 return Err(Error::damaged(&path, format!("{problem}; it has lost lines")));
             }
-            let is_skipped = |it: &&Entry| {
-                !it.is_dir && names::is_skipped(&it.name) && names::commit_of(&it.name).is_none()
-            };
-            history.skipped_files =
-                listing.iter().filter(is_skipped).map(|it| it.name.clone()).collect();
+            if manifest.master_crc32.is_some_and(|saved| saved != crc32fast::hash(&text)) {
+                return Err(Error::io("read", &path)(damage("it differs from its checksum")));
+            }
+            manifest.history.skipped_files = skipped_files_of_build(manifest, &listing);
+            manifest.settle_block_size(&files);
         }
-        manifest.iter_mut().for_each(|it| it.settle_block_size(&files));
         Ok(Self { listing, sindex, files, manifest })
+    }
+}
+
+/// The first release saved no checksums, so there only the directory names them.
+fn skipped_files_of_build(manifest: &Manifest, listing: &[Entry]) -> Vec<String> {
+    let listed = listing.iter().filter(|it| !it.is_dir && manifest.checksums.is_empty());
+    let all = manifest.checksums.keys().chain(listed.map(|it| &it.name));
+    let is_own = |name: &&String| names::is_skipped(name) && names::commit_of(name).is_none();
+    match Vec::from_iter(all.filter(is_own).cloned()) {
+        found if found.is_empty() && manifest.hidden_records() > 0 => vec![names::SKIPPED.into()],
+        found => found,
     }
 }
 

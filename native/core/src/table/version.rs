@@ -89,7 +89,9 @@ impl Version {
         };
         let dropped = join(&self.dir, names::DROPPED);
         for kept in store.list_if_there(&dropped)? {
-            match store.open(&join(&join(&dropped, &kept.name), split_name(path).1)) {
+            match store
+                .open(&join(&join(&dropped, &kept.name), &names::dropped(split_name(path).1)))
+            {
                 Err(error) if error.is_not_found() => {}
                 opened => return opened,
             }

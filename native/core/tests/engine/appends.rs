@@ -295,11 +295,11 @@ fn one_changed_digit_is_found_and_is_not_compacted_away() {
     for name in ["_skipped", "data_00001"] {
         let path = format!("out/{name}");
         scratch.write(&path, scratch.read(&path).replace("1\n", "7\n"));
-        assert_mentions(&scratch.problems(), &[&format!("{name}: its checksum differs")]);
+        assert_mentions(&scratch.problems(), &[&format!("{name}: it is damaged")]);
     }
     assert_mentions(
         &scratch.try_compact("").unwrap_err().to_string(),
-        &["data_00001: its checksum"],
+        &["data_00001: it is damaged"],
     );
 }
 

@@ -105,7 +105,7 @@ fn verify_covers_the_header_and_the_unplaced_rows() {
         ("unplaced.csv", "name,lon,lat\nAtlantis,,\n", "", "missing"),
     ] {
         let (scratch, path) = (Scratch::with(TOWNS), format!("out/{name}"));
-        scratch.index("--format csv --skip-bad");
+        scratch.index("--format csv --skip-bad --no-checksums");
         match scratch.read(&path).replace(from, to) {
             nothing if nothing.is_empty() => fs::remove_file(scratch.path(&path)).unwrap(),
             changed => scratch.write(&path, changed),

@@ -2,6 +2,7 @@
 
 mod appends;
 mod csv;
+mod damage;
 mod durability;
 mod faults;
 mod forms;

@@ -112,7 +112,7 @@ fn a_damaged_file_is_named_whichever_byte_it_is() {
 #[test]
 fn verify_finds_a_file_that_is_cut_or_exchanged() {
     let scratch = Scratch::with("x,y\n1,1\n2,2\n");
-    scratch.index("--format parquet --cells 2 --compress none");
+    scratch.index("--format parquet --cells 2 --compress none --no-checksums");
     let [first, second] = [1, 2].map(|cell| scratch.path(&format!("out/data_0000{cell}.parquet")));
     fs::copy(&first, &second).unwrap();
     assert_mentions(&scratch.problems(), &["data_00002.parquet", "outside the file's box"]);

@@ -6,9 +6,10 @@ use gridwright_core::{Query, Rect};
 
 use crate::support::*;
 
+/// Without checksums, as in the first release, the records themselves must show the damage.
 fn damaged(words: &str, damage: impl Fn(&Scratch)) -> String {
     let scratch = Scratch::with("1,1,2,2,a\n4,4,6,6,b\n7,7,8,8,c\n9,9,9,9,d\n,,,,e\n");
-    scratch.index(&format!("--shape rect --cells 4 --mbr 0,0,10,10 {words}"));
+    scratch.index(&format!("--shape rect --cells 4 --mbr 0,0,10,10 --no-checksums {words}"));
     damage(&scratch);
     scratch.problems()
 }

@@ -84,8 +84,10 @@ impl CellFormat for CsvFormat {
         schema: &Schema,
     ) -> Result<Option<Box<dyn RecordChecker>>> {
         let (path, header, mut start) = (&split.path, header_line(Some(schema)), Vec::new());
-        let text = Codec::of(path).decoder(open()?).map_err(Error::io("read", path))?;
-        text.take(header.len() as u64).read_to_end(&mut start).map_err(Error::io("read", path))?;
+        open()?
+            .take(header.len() as u64)
+            .read_to_end(&mut start)
+            .map_err(Error::io("read", path))?;
         if start == header {
             Ok(None)
         } else {

@@ -12,7 +12,7 @@ use super::scan::lines;
 use super::sniff::{Stream, without_mark};
 use super::unpack::unpacked;
 use crate::error::{Error, Place, Result};
-use crate::formats::codec::Codec;
+
 use crate::formats::source::{FileSplit, OpenSplit};
 use crate::geometry::rect::Rect;
 use crate::malformed::Malformed;
@@ -75,7 +75,7 @@ impl<'a> Chunks<'a> {
         let text = TextSplit { path: path.clone(), start: *start, end: *end, framing, origin };
         let decoded = |file| match text.is_foreign() {
             true => unpacked(file, path, *end).map(without_mark),
-            false => Codec::of(path).decoder(file).map_err(Error::io("read", path)),
+            false => Ok(Box::new(file) as Stream),
         };
         let bytes = match framing {
             TextFraming::Lines { .. } | TextFraming::Records { .. } => Bytes::Seekable(file),

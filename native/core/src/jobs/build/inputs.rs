@@ -125,7 +125,9 @@ impl Walk<'_> {
             return Ok(());
         }
         let entries = self.store.list(&path)?;
-        if has_own_master(&entries) || entries.iter().any(|it| names::is_fragment(&it.name)) {
+        // An index that has lost its master, or has none yet, must not pass for plain input.
+        let is_ours = |it: &Entry| it.name == names::MANIFEST || names::is_fragment(&it.name);
+        if has_own_master(&entries) || entries.iter().any(is_ours) {
             self.found.push((identity, Input::Index(path)));
             return Ok(());
         }

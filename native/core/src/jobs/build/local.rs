@@ -51,6 +51,7 @@ impl Build {
         // Files bound for a cluster wait until the end, too late to learn that they cannot be written.
         self.store.without_sync().write(&join(self.staging.scratch(), "probe"), b"")?;
         self.transaction.iter_mut().try_for_each(Transaction::write_in_place_if_cheaper)?;
+        self.attach_plan()?;
         loop {
             let (store, splits) = self.planned.by_way_of_copies(&self.store);
             progress.expect(self.planned.bytes);

@@ -26,6 +26,7 @@ use crate::storage::store::Store;
 use crate::table::commit::fragment::Fragment;
 use crate::table::commit::{commit, commit_fragment, proved_part};
 use crate::table::log::transaction::Transaction;
+use crate::table::scratch;
 use crate::table::staging::{IfExists, Staging};
 use crate::table::summary::Summary;
 
@@ -49,13 +50,16 @@ impl Build {
         progress: &Progress,
     ) -> Result<Self> {
         let store = &store.limited_to(settings.records.durability);
+        let reads_back = settings.reads_back
+            && store.status(&scratch::standing_index(store, output)?)?.is_some();
+        let settings = &BuildSettings { reads_back, ..settings.clone() };
         if store.is_object_store(output)? {
             let begun = Transaction::begin_build(store, output, settings.if_exists)?;
             return Self::in_transaction(store, inputs, begun, settings, progress);
         }
         let staging = Staging::begin(store, output, settings.if_exists)?;
         let mut build = Self::plan(store, inputs, staging, settings, progress)?;
-        build.allow_restart().map(|()| build)
+        build.attach_plan().map(|()| build)
     }
 
     pub(super) fn in_transaction(
@@ -68,7 +72,7 @@ impl Build {
         let settings = BuildSettings { prefix: transaction.id.clone(), ..settings.clone() };
         let mut build = Self::plan(store, inputs, staging, &settings, progress)?;
         build.transaction = Some(transaction);
-        build.allow_restart().map(|()| build)
+        build.attach_plan().map(|()| build)
     }
 
     /// The same, for input that has been surveyed.

@@ -23,7 +23,7 @@ use crate::storage::store::Store;
 use crate::table::belongings::check_replaceable_file;
 use crate::table::commit::degrees::DegreeCheck;
 use crate::table::commit::fragment::Role;
-use crate::table::json::{read_json, write_json};
+use crate::table::json::{read_json, unsealed_json};
 use crate::table::names;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -54,6 +54,10 @@ pub struct Plan {
     pub(super) prefix: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) lacks_checksums: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(in crate::jobs) is_staged: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) reads_back: bool,
     #[serde(default)]
     pub durability: Durability,
     /// Those of the index that text is appended to.
@@ -95,6 +99,8 @@ impl Plan {
             prefix: settings.prefix.clone(),
             lacks_checksums: !settings.has_checksums,
             durability: *durability,
+            is_staged: false,
+            reads_back: settings.reads_back,
             column_types: expected.as_ref().map(Expected::column_types),
             partitioning,
         }
@@ -116,7 +122,7 @@ impl Plan {
 
     pub fn save(&self, store: &Store, path: &str) -> Result<()> {
         store.make_dir(split_name(path).0)?;
-        write_json(store, path, self)
+        store.write(path, &unsealed_json(self)?)
     }
 
     /// Refuses to save a plan over anything but a plan: the path may be an input, typed last.
@@ -174,6 +180,7 @@ impl Plan {
         options.output.partitioning = self.partitioning.clone();
         options.output.schema = Some(self.data_format.shuffled_schema(&self.schema));
         options.output.has_checksums = !self.lacks_checksums;
+        (options.output.is_staged, options.output.reads_back) = (self.is_staged, self.reads_back);
         options.prefix(&self.prefix).needing_receipts(true)
     }
 

@@ -26,7 +26,9 @@ impl Plan {
 }
 
 impl Build {
-    pub(super) fn allow_restart(&mut self) -> Result<()> {
+    /// Tells a new plan where its tasks report, and whether their files are staged.
+    pub(super) fn attach_plan(&mut self) -> Result<()> {
+        self.planned.plan.is_staged = self.transaction.as_ref().is_some_and(|it| it.is_staged());
         self.planned.plan.suspicions_dir = Some(self.store.resolve(self.staging.scratch())?);
         Ok(())
     }
@@ -58,6 +60,6 @@ impl Build {
             Some(transaction) => transaction.discard_files()?,
             None => self.store.remove(&self.staging.dir())?,
         }
-        self.allow_restart()
+        self.attach_plan()
     }
 }

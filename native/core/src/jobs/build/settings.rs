@@ -79,6 +79,8 @@ pub struct BuildSettings {
     pub records: RecordSettings,
 
     pub has_checksums: bool,
+    /// Whether each file is read again, since older ones will go for it.
+    pub(crate) reads_back: bool,
     pub(crate) sample: SampleSize,
     /// Starts the names of the files.
     pub(crate) prefix: String,
@@ -100,6 +102,7 @@ impl BuildSettings {
             records,
 
             has_checksums: true,
+            reads_back: false,
             sample: SampleSize::ForBalance,
             prefix: String::new(),
             copy_dir: None,

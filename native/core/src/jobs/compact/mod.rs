@@ -163,7 +163,7 @@ impl<'a> Compaction<'a> {
         let (store, dir, build) = (&index.store, &transaction.files_dir, &self.settings.build);
         let at_once = build.threads.min(groups.len()).max(1);
         let mut settings = build.clone();
-        settings.records.policy = RecordPolicy::STORED;
+        (settings.records.policy, settings.reads_back) = (RecordPolicy::STORED, true);
         settings.records.memory = Some(build.records.memory.unwrap_or(MEMORY) / at_once);
         settings.records.compress =
             index.format().codec_for(build.records.compress.or(index.codec()))?;
@@ -181,11 +181,11 @@ impl<'a> Compaction<'a> {
                 prefix: format!("{}-{number}", transaction.id),
                 ..settings.clone()
             };
-            let (plan, splits) = (
+            let (mut plan, splits) = (
                 Plan::new(index.format(), index.schema()?.clone(), cells, &settings),
                 group.splits(index)?,
             );
-            index.check_checksums_of(&group.files)?;
+            plan.is_staged = transaction.is_staged();
             let mut fragment =
                 plan.run_here(store, &splits, dir, build.threads / at_once, self.progress)?;
             let read: u64 =

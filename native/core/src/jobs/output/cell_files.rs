@@ -151,6 +151,7 @@ impl CellFiles {
         self.settle_schema()?;
         let stored = self.directory.schemas.get().map(|it| it.stored.clone());
         files.sort_by(|a, b| a.name.cmp(&b.name));
+        self.directory.save_checksums(&mut files)?;
         let TaskOutput {
             prefix,
             role,
@@ -159,6 +160,7 @@ impl CellFiles {
             carries_cells,
             schema,
             needs_receipts,
+            is_staged,
             ..
         } = self.output;
         Ok(Fragment {
@@ -172,6 +174,7 @@ impl CellFiles {
             files,
             receipts: std::mem::take(&mut lock(&self.receipts)),
             needs_receipts,
+            is_staged,
         })
     }
 }

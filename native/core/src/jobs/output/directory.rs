@@ -4,15 +4,17 @@ use std::io::{self, Read, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
+use super::read_back::read_back;
 use super::spill::{Spill, SpilledBlock};
 use super::{Compression, TaskOutput};
 use crate::error::{Error, Result};
 use crate::formats::Schema;
 use crate::formats::block::{Block, Destination};
-use crate::formats::cell_format::{CellRecords, Encoding, FileBody, Packer};
+use crate::formats::cell_format::{CellRecords, Encoding, FileBody, Format, Packer};
 use crate::formats::codec::Codec;
 use crate::runtime::units::MIB;
 use crate::storage::FileWriter;
+use crate::storage::checksum::PieceChecksums;
 use crate::storage::path::join;
 use crate::storage::store::Store;
 use crate::table::checksum::Checksum;
@@ -44,7 +46,10 @@ pub(super) struct OutputDirectory {
     prefix: String,
     encoding: Encoding,
     compression: Compression,
+    format: Format,
     has_checksums: bool,
+    is_staged: bool,
+    reads_back: bool,
     /// What packing one file may take.
     packing_memory: usize,
     /// Set before the first file is packed.
@@ -85,7 +90,10 @@ impl OutputDirectory {
             prefix: output.prefix.clone(),
             encoding,
             compression: output.compression.clone(),
+            format: output.format,
             has_checksums: output.has_checksums,
+            is_staged: output.is_staged,
+            reads_back: output.reads_back,
             packing_memory,
             schemas: OnceLock::new(),
             openings: AtomicUsize::new(limit.min(store.storage.open_limit(dir))),
@@ -93,6 +101,20 @@ impl OutputDirectory {
             spills: std::array::from_fn(|_| Spill::new(spill_dir.clone())),
             activity: AtomicU64::new(0),
         })
+    }
+
+    fn path_of(&self, name: &str) -> String {
+        join(&self.dir, &if self.is_staged { names::staged(name) } else { name.into() })
+    }
+
+    /// Gives the task's files their checksums, and writes those of their pieces.
+    pub fn save_checksums(&self, files: &mut [TaskFile]) -> Result<()> {
+        let (name, mut content) = (names::checksums(&self.prefix), Vec::new());
+        for file in files {
+            file.checksum =
+                file.pieces.take().map(|it| Checksum::stored_in(&name, &mut content, &it));
+        }
+        if content.is_empty() { Ok(()) } else { self.store.write(&self.path_of(&name), &content) }
     }
 
     fn spill(&self, destination: Destination) -> &Spill {
@@ -120,11 +142,11 @@ impl OutputDirectory {
         };
         let extensions = [self.encoding.extension, codec_extension].concat();
         let name = names::file(&self.prefix, destination, earlier, &extensions);
-        let mut checksum = self.has_checksums.then(Checksum::default);
+        let mut pieces = self.has_checksums.then(PieceChecksums::default);
         let target = if let FileBody::Appended { header } = body
             && self.openings.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
         {
-            let path = join(&self.dir, &name);
+            let path = self.path_of(&name);
             let file = match compression {
                 Compression::Ours(codec) => self
                     .store
@@ -137,15 +159,12 @@ impl OutputDirectory {
             };
             let mut file = file.map_err(Error::io("create", &path))?;
             file.write_all(header).map_err(Error::io("write", &path))?;
-            checksum.iter_mut().for_each(|it| it.add(header));
+            pieces.iter_mut().for_each(|it| it.add(header));
             BlockTarget::File(file)
         } else {
             BlockTarget::Spill(self.spill(destination).start_chain())
         };
-        Ok(OpenFile {
-            written: TaskFile { checksum, ..TaskFile::empty(destination, name) },
-            target,
-        })
+        Ok(OpenFile { written: TaskFile { pieces, ..TaskFile::empty(destination, name) }, target })
     }
 
     pub fn has_room(&self, file: &TaskFile, block: &Block) -> bool {
@@ -160,9 +179,8 @@ impl OutputDirectory {
     pub fn append(&self, file: &mut OpenFile, block: &Block) -> Result<()> {
         match &mut file.target {
             BlockTarget::File(writer) => {
-                file.written.checksum.iter_mut().for_each(|it| it.add(block.bytes));
-                let failed =
-                    |cause| Error::io("write", &join(&self.dir, &file.written.name))(cause);
+                file.written.pieces.iter_mut().for_each(|it| it.add(block.bytes));
+                let failed = |cause| Error::io("write", &self.path_of(&file.written.name))(cause);
                 writer.write_all(block.bytes).map_err(failed)?
             }
             BlockTarget::Spill(last) => self.spill(block.destination).append(last, block.bytes)?,
@@ -173,7 +191,7 @@ impl OutputDirectory {
 
     /// Whether closing the file is work, or a wait, that deserves another thread.
     pub fn is_slow_to_close(&self, file: &OpenFile) -> bool {
-        !self.closes_at_once || matches!(file.target, BlockTarget::Spill(_))
+        self.reads_back || !self.closes_at_once || matches!(file.target, BlockTarget::Spill(_))
     }
 
     /// Finishes a file. A packer that it makes is left in `packer`, for the next.
@@ -182,7 +200,7 @@ impl OutputDirectory {
         OpenFile { mut written, target }: OpenFile,
         packer: &mut Option<Box<dyn Packer>>,
     ) -> Result<TaskFile> {
-        let (path, spill) = (join(&self.dir, &written.name), self.spill(written.destination));
+        let (path, spill) = (self.path_of(&written.name), self.spill(written.destination));
         let (body, compression) = self.encoding(written.destination);
         let is_spilled = matches!(target, BlockTarget::Spill(_));
         let closed = match (target, body) {
@@ -209,7 +227,7 @@ impl OutputDirectory {
                 };
                 let packer = packer.get_or_insert_with(new_packer);
                 packer.pack(&path, records)?;
-                self.put(&path, compression, &mut written.checksum, |file| packer.write(file)).map(
+                self.put(&path, compression, &mut written.pieces, |file| packer.write(file)).map(
                     |size| {
                         if self.encoding.compresses_itself {
                             written.size = size;
@@ -218,7 +236,7 @@ impl OutputDirectory {
                 )
             }
             (BlockTarget::Spill(last), FileBody::Appended { header }) => self
-                .put(&path, compression, &mut written.checksum, |file| {
+                .put(&path, compression, &mut written.pieces, |file| {
                     let (mut blocks, mut buffer) =
                         (spill.replay(last)?, vec![0; MIB.min(written.size as usize)]);
                     file.write_all(header)?;
@@ -233,6 +251,10 @@ impl OutputDirectory {
         if is_spilled {
             spill.end_chain();
         }
+        if self.reads_back {
+            let schema = self.schemas.get().map(|it| &it.stored);
+            read_back(&self.store, &path, &written, self.format, schema, &self.activity)?;
+        }
         Ok(written)
     }
 
@@ -242,15 +264,15 @@ impl OutputDirectory {
         &self,
         path: &str,
         compression: &Compression,
-        checksum: &mut Option<Checksum>,
+        pieces: &mut Option<PieceChecksums>,
         mut content: impl FnMut(&mut (dyn Write + Send)) -> io::Result<()>,
     ) -> io::Result<u64> {
         let mut size = 0;
         let mut fill = |file: Box<dyn FileWriter>| {
             let mut file = Watched::new(file, &self.activity);
-            file.checksum = checksum.map(|_| Checksum::default());
+            file.pieces = pieces.as_ref().map(|_| PieceChecksums::default());
             content(&mut file)?;
-            (size, *checksum) = (file.written, file.checksum);
+            (size, *pieces) = (file.written, file.pieces);
             file.stream.finish()
         };
         match compression {
@@ -272,12 +294,12 @@ struct Watched<'a, S> {
     stream: S,
     activity: &'a AtomicU64,
     written: u64,
-    checksum: Option<Checksum>,
+    pieces: Option<PieceChecksums>,
 }
 
 impl<'a, S> Watched<'a, S> {
     fn new(stream: S, activity: &'a AtomicU64) -> Self {
-        Self { stream, activity, written: 0, checksum: None }
+        Self { stream, activity, written: 0, pieces: None }
     }
 }
 
@@ -293,7 +315,7 @@ impl<S: Write> Write for Watched<'_, S> {
         self.activity.fetch_add(1, Relaxed);
         let count = self.stream.write(bytes)?;
         self.written += count as u64;
-        self.checksum.iter_mut().for_each(|it| it.add(&bytes[..count]));
+        self.pieces.iter_mut().for_each(|it| it.add(&bytes[..count]));
         Ok(count)
     }
 

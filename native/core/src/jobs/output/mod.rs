@@ -4,6 +4,7 @@ pub(crate) mod bins;
 pub(crate) mod cell_files;
 mod closers;
 mod directory;
+mod read_back;
 mod spill;
 
 use crate::cells::partitioning::Partitioning;
@@ -35,4 +36,8 @@ pub(crate) struct TaskOutput {
     pub schema: Option<Schema>,
     pub needs_receipts: bool,
     pub has_checksums: bool,
+    /// Whether its files wait under other names for a commit to an index's log.
+    pub is_staged: bool,
+    /// Whether each file is read again once it is closed, since older ones will go for it.
+    pub reads_back: bool,
 }

@@ -151,7 +151,7 @@ impl Index {
             Test::EvenUnplaced if self.format().is_for_other_tools() => {
                 splits.extend(self.unplaced_splits()?);
             }
-            Test::EvenUnplaced => splits.extend(self.skipped_splits()),
+            Test::EvenUnplaced => splits.extend(self.skipped_splits()?),
             _ => {}
         }
         let needs_boxes = |split: &Split| {

@@ -124,7 +124,7 @@ impl Index {
 
     fn check_skipped(&self) -> Result<()> {
         let found =
-            count_skipped(&self.store, self.dir(), &self.skipped_entries(), self.saved_schema())?;
+            count_skipped(&self.store, self.dir(), &self.skipped_entries()?, self.saved_schema())?;
         match self.manifest().map(Manifest::hidden_records).filter(|&skipped| skipped != found) {
             None => Ok(()),
             Some(skipped) => Err(Error::damaged(

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 use std::io::{self, BufReader};
 
 use crate::error::{Error, Result, listed};
-use crate::formats::codec::Codec;
+
 use crate::runtime::parallel;
 use crate::runtime::parallel::all_cores;
 use crate::runtime::units::KIB;
 use crate::storage::path::join;
-use crate::table::checksum::Checksum;
+use crate::table::checksum::open_checked;
 use crate::table::index::Index;
 use crate::table::manifest::Manifest;
-use crate::table::master::DataFile;
+
 use crate::table::names;
 
 impl Index {
@@ -23,35 +23,18 @@ impl Index {
             .chain(self.manifest().into_iter().flat_map(Manifest::names_aside))
     }
 
-    fn saved_checksum(&self, name: &str) -> Option<Checksum> {
-        self.manifest()?.checksums.get(name).copied()
-    }
-
+    /// Queries check only what they read, which leaves out such parts as Parquet's page index.
     fn check_checksum(&self, name: &str) -> Result<()> {
-        let Some(saved) = self.saved_checksum(name) else { return Ok(()) };
-        let (path, mut found) = (join(self.dir(), name), Checksum::default());
-        let file = self.version.open(&self.store, &path)?;
-        let copy = |bytes| io::copy(&mut BufReader::with_capacity(256 * KIB, bytes), &mut found);
-        Codec::of(name).decoder(file).and_then(copy).map_err(Error::io("read", &path))?;
-        match found == saved {
-            true => Ok(()),
-            false => Err(Error::damaged(
-                &path,
-                "its checksum differs from the one that it was written with",
-            )),
-        }
-    }
-
-    /// A compaction must not give damaged records a new checksum.
-    pub(in crate::jobs) fn check_checksums_of(&self, files: &[DataFile]) -> Result<()> {
-        files.iter().try_for_each(|file| self.check_checksum(&file.name))
+        let Some(check) = self.check_of(name) else { return Ok(()) };
+        let path = join(self.dir(), name);
+        let file = open_checked(&self.store, &self.version, &path, Some(&check))?;
+        let copied = io::copy(&mut BufReader::with_capacity(256 * KIB, file), &mut io::sink());
+        copied.map(drop).map_err(Error::io("read", &path))
     }
 
     pub(super) fn check_checksums(&self) -> Result<Vec<Error>> {
         let names = Vec::from_iter(self.own_names());
-        if let lacking @ 1.. =
-            names.iter().filter(|name| self.saved_checksum(name).is_none()).count()
-        {
+        if let lacking @ 1.. = names.iter().filter(|name| self.check_of(name).is_none()).count() {
             log::warn!(
                 "{lacking} files have no checksum, so a change that leaves a record in its box goes unseen"
             );
@@ -64,7 +47,8 @@ impl Index {
 
     /// They do no harm to the index itself, and may be those of a writer at work.
     pub(super) fn name_leftovers(&self) {
-        let own: HashSet<&String> = self.own_names().collect();
+        let own: HashSet<&String> =
+            self.own_names().chain(self.manifest().into_iter().flat_map(Manifest::names)).collect();
         let left = self
             .listing
             .iter()

@@ -190,7 +190,7 @@ impl GridRecordWriter {
         let mut fragment = self.files.finish(&mut progress)?;
         self.slots.mark_regions(&mut fragment.files);
         // A task's files may be on a disk that its committer cannot sync.
-        self.store.sync_all(&self.dir, &Vec::from_iter(fragment.names()))?;
+        self.store.sync_all(&self.dir, &fragment.written_names())?;
         write_json(&self.store, &join(&self.dir, &names::fragment(&fragment.prefix)), &fragment)?;
         if fragment.role == Role::Alone { join_writers(&self.store, &self.dir) } else { Ok(()) }
     }

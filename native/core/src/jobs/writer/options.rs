@@ -55,6 +55,8 @@ impl WriterOptions {
             schema: None,
             needs_receipts: false,
             has_checksums: true,
+            is_staged: false,
+            reads_back: false,
         };
         Self { output, records: RecordSettings::default() }
     }

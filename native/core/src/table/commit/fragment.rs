@@ -1,6 +1,7 @@
 //! What one task wrote: its share of the master.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 use super::receipt::Receipt;
 use crate::cells::partitioning::Partitioning;
@@ -10,7 +11,9 @@ use crate::formats::block::{Block, Destination};
 use crate::formats::cell_format::Format;
 use crate::geometry::rect::Rect;
 use crate::geometry::region::Region;
-use crate::table::checksum::Checksum;
+use crate::storage::checksum::PieceChecksums;
+use crate::table::checksum::{Checksum, files_of_pieces};
+use crate::table::names;
 
 /// One file of a task.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,6 +30,9 @@ pub(crate) struct TaskFile {
     pub region: Option<Region>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checksum: Option<Checksum>,
+    /// They gather while the file is written, and become its `checksum` when its task ends.
+    #[serde(skip)]
+    pub pieces: Option<PieceChecksums>,
 }
 
 impl TaskFile {
@@ -40,6 +46,7 @@ impl TaskFile {
             contents: Rect::point(0.0, 0.0),
             region: None,
             checksum: None,
+            pieces: None,
         }
     }
 
@@ -87,11 +94,24 @@ pub(crate) struct Fragment {
     /// Whether the job's mappers must have sent some. A user's own mapper sends none.
     #[serde(default)]
     pub needs_receipts: bool,
+    /// Whether its files wait under other names for a commit to an index's log.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_staged: bool,
 }
 
 impl Fragment {
-    /// The files that its task has written.
-    pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.files.iter().map(|file| &file.name)
+    /// What one of its files is called until it is committed.
+    pub fn written_name(&self, name: &str) -> String {
+        if self.is_staged { names::staged(name) } else { name.into() }
+    }
+
+    pub fn files_of_pieces(&self) -> BTreeSet<&String> {
+        files_of_pieces(self.files.iter().filter_map(|file| file.checksum.as_ref()))
+    }
+
+    /// Those of all the files that its task has written.
+    pub fn written_names(&self) -> Vec<String> {
+        let all = self.files.iter().map(|file| &file.name).chain(self.files_of_pieces());
+        all.map(|name| self.written_name(name)).collect()
     }
 }

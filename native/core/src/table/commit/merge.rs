@@ -28,13 +28,15 @@ pub(super) fn merge(
     fragments: Vec<Fragment>,
     partitioning: Option<&Partitioning>,
 ) -> Result<(Sindex, Summary)> {
-    let manifest = manifest_of(dir, fragments, partitioning)?;
+    let mut manifest = manifest_of(dir, fragments, partitioning)?;
+    let master = master::text(&manifest.history.files);
+    manifest.master_crc32 = Some(crc32fast::hash(master.as_bytes()));
     let (sindex, files) = (manifest.partitioning.sindex, &manifest.history.files);
     manifest.check_some_placed()?;
     write_json(store, &join(dir, names::MANIFEST), &manifest)?;
     store.write(&join(dir, &names::table(sindex)), master::table(files).as_bytes())?;
     store.sync(dir)?;
-    store.write(&join(dir, &names::master(sindex)), master::text(files).as_bytes())?;
+    store.write(&join(dir, &names::master(sindex)), master.as_bytes())?;
     store.sync(dir)?;
     Ok((sindex, Summary::new(files, &manifest)))
 }
@@ -71,8 +73,11 @@ pub(crate) fn manifest_of(
     let (mut files, aside): (Vec<_>, Vec<_>) =
         files.partition(|it| it.destination.cell().is_some());
     let skipped = aside.iter().map(|file| file.records).sum();
-    let checksums =
-        files.iter().chain(&aside).filter_map(|it| Some((it.name.clone(), it.checksum?))).collect();
+    let checksums = files
+        .iter()
+        .chain(&aside)
+        .filter_map(|it| Some((it.name.clone(), it.checksum.clone()?)))
+        .collect();
     let indexed = files.iter().map(|file| file.records.saturating_sub(file.replicas)).sum();
     let cells = add_regions(&mut partitioning, &mut files);
     if partitioning.cells.is_empty() && !partitioning.sindex.has_trees() {
@@ -101,6 +106,7 @@ pub(crate) fn manifest_of(
             .map(|TaskFile { name, records, size, .. }| UnplacedFile { name, records, size })
             .collect(),
         checksums,
+        master_crc32: None,
         history: History { files: lines, skipped_files, ..History::default() },
         partitioning,
     })

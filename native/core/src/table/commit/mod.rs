@@ -48,7 +48,7 @@ pub fn commit_unmarked(store: &Store, dir: &str) -> Result<Summary> {
 
 /// The same for a run in one process, whose fragment was never saved.
 pub(crate) fn commit_fragment(store: &Store, dir: &str, fragment: Fragment) -> Result<Summary> {
-    store.sync_all(dir, &Vec::from_iter(fragment.names()))?;
+    store.sync_all(dir, &fragment.written_names())?;
     let summary = prove_and_merge(store, dir, vec![fragment], &store.list(dir)?, None)?;
     mark_success(store, dir).map(|()| summary)
 }
@@ -56,6 +56,12 @@ pub(crate) fn commit_fragment(store: &Store, dir: &str, fragment: Fragment) -> R
 fn merge_saved(store: &Store, dir: &str, partitioning: Option<&Partitioning>) -> Result<Summary> {
     let entries = store.list(dir)?;
     let fragments = load_fragments(store, dir, &entries)?;
+    if fragments.iter().any(|fragment| fragment.is_staged) {
+        // The job's client commits them to the log, and needs the fragments for that.
+        prove(dir, &fragments, &entries, false)?;
+        let part = manifest_of(dir, fragments, None)?;
+        return Ok(Summary::new(&part.history.files, &part));
+    }
     let summary = if entries.iter().any(|entry| names::is_master(&entry.name)) {
         check_merged(store, dir, &fragments)?
     } else {
@@ -89,18 +95,11 @@ pub(crate) fn prove(
 
 /// Describes the files that a job has written to `dir`, for a commit to an index's log.
 pub(crate) fn proved_part(store: &Store, dir: &str, unsaved: Option<Fragment>) -> Result<Manifest> {
-    if let Some(fragment) = unsaved {
-        let fragments = vec![fragment];
-        prove(dir, &fragments, &store.list(dir)?, false)?;
-        return manifest_of(dir, fragments, None);
-    }
-    // The job's committer may have made an index of them already.
-    merge_saved(store, dir, None)?;
-    let index = Index::open(store, dir)?;
-    let mut part = index.state().ok_or_else(|| Error::Changed(dir.into()))?;
-    let skipped = index.listing.into_iter().filter(|entry| names::is_skipped(&entry.name));
-    part.history.skipped_files = skipped.map(|entry| entry.name).collect();
-    Ok(part)
+    let entries = store.list(dir)?;
+    let fragments =
+        unsaved.map_or_else(|| load_fragments(store, dir, &entries), |it| Ok(vec![it]))?;
+    prove(dir, &fragments, &entries, false)?;
+    manifest_of(dir, fragments, None)
 }
 
 fn prove_and_merge(

@@ -53,7 +53,9 @@ pub(super) fn check_files(dir: &str, fragments: &[Fragment], entries: &[Entry]) 
     let sizes: HashMap<&str, u64> =
         entries.iter().map(|entry| (entry.name.as_str(), entry.size)).collect();
     let problem = |fragment: &Fragment, file: &TaskFile| {
-        let Some(&size) = sizes.get(file.name.as_str()) else { return Some(file.name.clone()) };
+        let Some(&size) = sizes.get(&*fragment.written_name(&file.name)) else {
+            return Some(file.name.clone());
+        };
         let stored = StoredFile { path: file.name.clone(), size, record_bytes: file.size };
         let is_right = match file.destination {
             Destination::Skipped => size == file.size,
@@ -62,7 +64,11 @@ pub(super) fn check_files(dir: &str, fragments: &[Fragment], entries: &[Entry]) 
         (!is_right).then(|| format!("the right bytes of {} (it has {size})", file.name))
     };
     let files = fragments.iter().flat_map(|it| it.files.iter().map(move |file| (it, file)));
-    incomplete(dir, files.filter_map(|(fragment, file)| problem(fragment, file)))
+    let of_pieces = fragments.iter().flat_map(|fragment| {
+        fragment.files_of_pieces().into_iter().map(|name| fragment.written_name(name))
+    });
+    let missing = of_pieces.filter(|name| !sizes.contains_key(name.as_str()));
+    incomplete(dir, files.filter_map(|(fragment, file)| problem(fragment, file)).chain(missing))
 }
 
 pub(super) fn check_receipts(dir: &str, fragments: &[Fragment]) -> Result<()> {

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::checksum::Checksum;
+use super::checksum::{Checksum, files_of_pieces};
 use super::json::read_json;
 use super::manifest::{Manifest, UnplacedFile};
 use super::master::DataFile;
@@ -60,7 +60,18 @@ impl Delta {
 
     fn added(&self) -> impl Iterator<Item = &String> {
         let unplaced = self.unplaced.iter().map(|file| &file.name);
-        self.files.iter().map(|file| &file.name).chain(unplaced).chain(&self.skipped_files)
+        let records =
+            self.files.iter().map(|file| &file.name).chain(unplaced).chain(&self.skipped_files);
+        records.chain(files_of_pieces(self.checksums.values()))
+    }
+
+    /// Also drops each `_checksums` file that only the dropped files need, and keeps it as long.
+    fn drop_unused_checksums(&mut self, state: &Manifest) {
+        let staying = state.checksums.iter().filter(|(name, _)| !self.dropped.contains_key(*name));
+        let needed = files_of_pieces(staying.map(|(_, checksum)| checksum));
+        let until = self.dropped.values().copied().max().unwrap_or(0);
+        let all = files_of_pieces(state.checksums.values());
+        self.dropped.extend(all.difference(&needed).map(|&name| (name.clone(), until)));
     }
 }
 
@@ -100,6 +111,7 @@ impl Manifest {
         history.skipped_files.extend(delta.skipped_files);
         self.unplaced.extend(delta.unplaced);
         self.checksums.extend(delta.checksums);
+        self.master_crc32 = None;
         history.ids.extend(delta.id);
         (history.version, history.dropped) = (history.version + 1, delta.dropped);
         self.indexed = self.indexed.saturating_add(delta.indexed);

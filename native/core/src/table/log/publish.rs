@@ -16,7 +16,7 @@ use crate::storage::Entry;
 use crate::storage::path::join;
 use crate::storage::store::Store;
 use crate::table::index::Index;
-use crate::table::json::json_bytes;
+use crate::table::json::sealed_json;
 use crate::table::manifest::{History, Manifest};
 use crate::table::{master, names, scratch};
 
@@ -101,7 +101,7 @@ impl Transaction {
                 self.remove_dropped(&state)?;
                 // After a compaction they may be most of the manifest, which every reader parses.
                 state.history.dropped.clear();
-                self.replace(&[(names::MANIFEST.into(), json_bytes(&state)?)])?;
+                self.replace(&[(names::MANIFEST.into(), sealed_json(&state)?)])?;
             }
             self.log.catch_up(&mut state, |_| Ok(()))?;
             if state.history.version == version {
@@ -121,7 +121,7 @@ impl Transaction {
         let descriptions = [
             (names::master(sindex), master::text(files).into_bytes()),
             (names::table(sindex), master::table(files).into_bytes()),
-            (names::MANIFEST.into(), json_bytes(state)?),
+            (names::MANIFEST.into(), sealed_json(state)?),
         ];
         if store.is_object_store(dir)? {
             // An earlier build may have been of another kind.
@@ -195,7 +195,7 @@ impl Transaction {
     /// Another writer may have been first.
     fn move_out(&self, name: &str, into: &str) -> Result<()> {
         let path = join(&self.held.dir, name);
-        match self.store.rename(&path, &join(into, name)) {
+        match self.store.rename(&path, &join(into, &names::dropped(name))) {
             Err(_) if self.store.status(&path)?.is_none() => Ok(()),
             moved => moved,
         }

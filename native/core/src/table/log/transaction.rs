@@ -14,7 +14,7 @@ use crate::storage::store::Store;
 use crate::storage::{Entry, StorageKind};
 use crate::table::commit::merge::manifest_of;
 use crate::table::index::Index;
-use crate::table::json::json_bytes;
+use crate::table::json::sealed_json;
 use crate::table::manifest::Manifest;
 use crate::table::staging::{IfExists, Staging};
 use crate::table::summary::Summary;
@@ -131,6 +131,11 @@ impl Transaction {
         Ok(())
     }
 
+    /// Whether its tasks write in its staging, and not among the index's files.
+    pub fn is_staged(&self) -> bool {
+        self.files_dir != self.held.dir
+    }
+
     pub fn changed(&self) -> Error {
         Error::Changed(self.held.dir.clone())
     }
@@ -169,6 +174,7 @@ impl Transaction {
         dropped.extend(left.into_iter().map(|name| (name.clone(), 0)));
         let added: Vec<String> = match &mut change {
             Change::Delta(delta) => {
+                delta.drop_unused_checksums(&self.state);
                 delta.dropped.extend(dropped);
                 delta.added().cloned().collect()
             }
@@ -230,17 +236,18 @@ impl Transaction {
 
     fn move_in(&mut self, mut added: Vec<String>) -> Result<()> {
         let (store, dir) = (&self.store, &self.held.dir);
-        added.retain(|name| self.files_dir != *dir && !self.moved.contains(name));
+        added.retain(|name| self.is_staged() && !self.moved.contains(name));
         if added.is_empty() {
             return Ok(());
         }
-        store.sync_all(&self.files_dir, &added)?;
+        store
+            .sync_all(&self.files_dir, &Vec::from_iter(added.iter().map(|it| names::staged(it))))?;
         // From here on, a build that replaces this one takes the staged files away with it.
         self.held.check(store)?;
         self.moved.extend(added.iter().cloned());
         let at_once = if store.is_object_store(dir)? { CALLS_AT_ONCE } else { 1 };
         parallel::map(at_once, &added, |name| {
-            store.rename(&join(&self.files_dir, name), &join(dir, name))
+            store.rename(&join(&self.files_dir, &names::staged(name)), &join(dir, name))
         })?;
         store.sync(dir)
     }
@@ -248,7 +255,7 @@ impl Transaction {
     fn create_version(&mut self, number: u64, commit: &Commit) -> Result<bool> {
         let (store, draft, path) =
             (&self.store, join(&self.scratch, &format!("{number}.json")), self.log.path(number));
-        store.write(&draft, &json_bytes(commit)?)?;
+        store.write(&draft, &sealed_json(commit)?)?;
         // A version that a power cut left empty would make every later one unreadable.
         store.sync_regardless(&draft)?;
         self.held.check(store)?;
@@ -293,7 +300,7 @@ impl Transaction {
     /// Removes what its tasks have written, so that they can write it anew.
     pub fn discard_files(&mut self) -> Result<()> {
         let (store, dir) = (&self.store, &self.held.dir);
-        if self.files_dir != *dir {
+        if self.is_staged() {
             self.moved.drain().try_for_each(|name| store.remove(&join(dir, &name)))?;
             return store.remove(&self.files_dir);
         }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Delta;
+use crate::table::names;
 
 /// The outcome of an append or a compaction.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -28,7 +29,8 @@ impl Update {
     pub(crate) fn of(version: u64, delta: Option<&Delta>) -> Self {
         let Some(delta) = delta else { return Self { version, ..Self::default() } };
         let Delta { indexed, skipped, cleared, .. } = *delta;
-        let (files_added, files_dropped) = (delta.added().count(), delta.dropped.len());
+        let (files_added, files_dropped) =
+            (delta.added().filter(|it| !names::is_checksums(it)).count(), delta.dropped.len());
         Self { version, is_committed: true, indexed, skipped, cleared, files_added, files_dropped }
     }
 }

@@ -14,15 +14,9 @@ use crate::storage::reader::Reader;
 
 const MAX_SKIPPED_GAP: u64 = 4 * KIB as u64;
 
-enum Bytes {
-    Plain(Reader),
-    Decoded(Box<dyn Read + Send>),
-}
-
 pub(super) struct TreeFile {
-    bytes: Bytes,
-    /// From the start of the decoded file.
-    position: u64,
+    /// Decoded already.
+    bytes: Reader,
     pub header: Header,
 }
 
@@ -32,18 +26,11 @@ pub(super) fn damaged(what: &str) -> io::Error {
 
 impl TreeFile {
     pub fn open(file: Reader, split: &FileSplit) -> io::Result<Self> {
-        let bytes = match Codec::of(&split.path) {
-            Codec::None => Bytes::Plain(file),
-            codec => Bytes::Decoded(codec.decoder(file)?),
-        };
-        let mut file = Self {
-            bytes,
-            position: 0,
-            header: Header { size: 0, height: 0, degree: 0, records: 0 },
-        };
+        let mut file =
+            Self { bytes: file, header: Header { size: 0, height: 0, degree: 0, records: 0 } };
         file.header = Header::decode(&file.read_at(0, Header::LENGTH as u64)?)
             .ok_or_else(|| damaged("the header is impossible"))?;
-        if matches!(file.bytes, Bytes::Plain(_))
+        if Codec::of(&split.path) == Codec::None
             && PREFIX + u64::from(file.header.size) != split.end
         {
             return Err(damaged("the file is not as long as its header says"));
@@ -51,25 +38,11 @@ impl TreeFile {
         Ok(file)
     }
 
-    fn skip_to(&mut self, position: u64) -> io::Result<()> {
-        match &mut self.bytes {
-            Bytes::Plain(file) => file.offset = position,
-            Bytes::Decoded(stream) => {
-                _ = io::copy(
-                    &mut stream.take(position.saturating_sub(self.position)),
-                    &mut io::sink(),
-                )?
-            }
-        }
-        self.position = position;
-        Ok(())
-    }
-
     /// The buffer grows with what is there, so a false length allocates nothing.
     fn read_at(&mut self, position: u64, length: u64) -> io::Result<Vec<u8>> {
-        self.skip_to(position)?;
+        self.bytes.offset = position;
         let mut bytes = Vec::with_capacity((length as usize).min(64 * KIB));
-        self.take(length).read_to_end(&mut bytes)?;
+        self.bytes.by_ref().take(length).read_to_end(&mut bytes)?;
         if (bytes.len() as u64) < length { Err(damaged("the file is cut off")) } else { Ok(bytes) }
     }
 
@@ -121,17 +94,6 @@ impl TreeFile {
     }
 }
 
-impl Read for TreeFile {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = match &mut self.bytes {
-            Bytes::Plain(file) => file.read(buffer),
-            Bytes::Decoded(stream) => stream.read(buffer),
-        }?;
-        self.position += count as u64;
-        Ok(count)
-    }
-}
-
 pub(crate) struct Leaves {
     file: TreeFile,
     /// The next is last.
@@ -157,11 +119,11 @@ impl Read for Leaves {
         while self.ranges.pop_if(|range| range.is_empty()).is_some() {}
         let Some(range) = self.ranges.last_mut() else {
             // Reading to the end also makes a decoder compare its checksum.
-            let has_more = self.is_whole && self.file.read(&mut [0])? > 0;
+            let has_more = self.is_whole && self.file.bytes.read(&mut [0])? > 0;
             return if has_more { Err(damaged("bytes follow its last record")) } else { Ok(0) };
         };
-        self.file.skip_to(PREFIX + range.start)?;
-        let count = self.file.by_ref().take(range.end - range.start).read(buffer)?;
+        self.file.bytes.offset = PREFIX + range.start;
+        let count = self.file.bytes.by_ref().take(range.end - range.start).read(buffer)?;
         range.start += count as u64;
         if count == 0 && !buffer.is_empty() {
             Err(damaged("the file is cut off"))
