@@ -121,6 +121,8 @@ def test_every_command_takes_both_schemes(shell, server):
 def test_a_build_is_a_version(shell, server):
     shell("printf 'x,y\\n1,2\\n' >one; printf 'x,y\\n3,4\\n5,6\\n' >two")
     server.files.open_output_stream("bucket/built/c00000000100000000dead_data_00001").close()
+    assert "already exists" in shell("gridwright index one s3://bucket/built", 1)
+    server.files.open_output_stream("bucket/built/_staging/c00000000100000000dead_x/owner").close()
     assert "not an index" in shell("gridwright query s3://bucket/built", 1)
     shell("gridwright index one s3://bucket/built")
     assert "already exists" in shell("gridwright index two s3://bucket/built", 1)

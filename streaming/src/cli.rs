@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use gridwright_core::Error;
-use gridwright_core::frontend::respell;
+use gridwright_core::frontend::{LocalScratch, respell};
 
 use crate::commands::{
     append, commit, compact, generate, index, info, join, map, plan, plot, query, reduce, submit,
@@ -74,7 +74,18 @@ pub fn parse() -> Result<ArgMatches> {
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
     let store = &gridwright_hdfs::store();
-    match Cli::from_arg_matches(matches)?.command {
+    let command = Cli::from_arg_matches(matches)?.command;
+    if matches!(
+        command,
+        Command::Index(_)
+            | Command::Append(_)
+            | Command::Compact(_)
+            | Command::Query(_)
+            | Command::Join(_)
+    ) {
+        LocalScratch::clear_dead(&std::env::temp_dir());
+    }
+    match command {
         Command::Index(args) => index::run(store, &args),
         Command::Append(args) => append::run(store, &args),
         Command::Compact(args) => compact::run(store, &args),

@@ -92,19 +92,22 @@ pub mod frontend {
     pub use crate::jobs::build::plan::{Plan, ReduceTask};
     pub use crate::jobs::build::planning::Planned;
     pub use crate::jobs::build::shuffle::{MapOutput, Shuffle};
+    pub use crate::jobs::export::ExportTarget;
     pub use crate::jobs::join::spread::{JoinJob, SpreadJoin};
     pub use crate::jobs::query::scan::{Scan, Scanner};
     pub use crate::jobs::split::Split;
     pub use crate::runtime::parallel::lock;
     pub use crate::runtime::units::{KIB, MIB, parse_size};
+    pub use crate::storage::access::{Access, AccessChange};
     pub use crate::storage::local::LocalStorage;
+    pub use crate::storage::local_scratch::LocalScratch;
     pub use crate::storage::path::{join, scheme, split_name, split_root};
     pub use crate::storage::reader::read_start;
     pub use crate::storage::{
         Durability, Entry, FileReader, FileWriter, Fill, Storage, StorageKind,
     };
-    pub use crate::table::belongings::check_replaceable_file;
     pub use crate::table::commit::receipt::{Receipt, Tally, TaskId};
     pub use crate::table::commit::{abort, commit, commit_unmarked};
+    pub use crate::table::output_file::OutputFile;
     pub use crate::table::staging::{IfExists, Staging};
 }

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use gridwright_core::frontend::{
-    Durability, Entry, FileReader, FileWriter, Fill, LocalStorage, Storage, StorageKind, join,
-    lock, read_start, scheme, split_name, split_root,
+    Access, AccessChange, Durability, Entry, FileReader, FileWriter, Fill, LocalStorage, Storage,
+    StorageKind, join, lock, read_start, scheme, split_name, split_root,
 };
 use gridwright_s3::S3;
 use hdfs_native::client::FileStatus;
 
+use crate::access;
 use crate::cluster::Cluster;
 use crate::config::Config;
 use crate::files::{self, Reader, Writer};
@@ -199,6 +200,26 @@ impl Storage for FileSystems {
     fn put(&self, path: &str, durability: Durability, fill: Fill) -> io::Result<()> {
         let (hdfs, path) = on_hdfs!(self.put(path, durability, fill));
         files::put(&hdfs, &path, fill)
+    }
+
+    fn put_if_absent(&self, path: &str, fill: Fill) -> io::Result<bool> {
+        on_hdfs!(self.put_if_absent(path, fill));
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    fn make_private_dir(&self, path: &str) -> io::Result<()> {
+        let (hdfs, path) = on_hdfs!(self.make_private_dir(path));
+        hdfs.call(hdfs.client.mkdirs(&path, 0o700, true))
+    }
+
+    fn access(&self, path: &str) -> io::Result<Option<Access>> {
+        let (hdfs, path) = on_hdfs!(self.access(path));
+        access::of(&hdfs, &path).map(Some)
+    }
+
+    fn change_access(&self, path: &str, change: AccessChange, to: &Access) -> io::Result<()> {
+        let (hdfs, path) = on_hdfs!(self.change_access(path, change, to));
+        access::change(&hdfs, &path, change, to)
     }
 
     fn make_dir(&self, path: &str) -> io::Result<()> {

@@ -8,6 +8,7 @@
 
 #![forbid(unsafe_code)]
 
+mod access;
 mod cluster;
 mod config;
 mod file_systems;

@@ -91,7 +91,7 @@ pub fn hand_over(
 /// Gives the paths of the plan and of the tasks.
 fn save(cluster: &ClusterBuild, store: &Store) -> Result<[String; 2]> {
     let plan = cluster.scratch_file("plan.json");
-    cluster.build.planned.plan.save(store, &plan)?;
+    store.without_sync().write(&plan, &cluster.build.planned.plan.to_json()?)?;
     cluster.save_tasks()?;
     Ok([plan, cluster.tasks_path()])
 }

@@ -67,7 +67,7 @@ native! {
             let (plan, tasks) = job.tasks(hadoop.split_size()?)?;
             let files = ["plan.json", "splits.json"].map(|name| join(job.staging.scratch(), name));
             plan.save(&store, &files[0])?;
-            MapTask::save_all(&tasks, &store, &files[1])?;
+            store.write(&files[1], &MapTask::to_lines(&tasks))?;
             let splits = plan.shared_splits().chain(tasks.iter().flat_map(|task| &task.splits));
             configure(&settings, &store, &files, &job.staging, &settings_for_reading(splits, &hadoop)?)
         })

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use gridwright_core::Store;
 use gridwright_core::frontend::{
-    Durability, Entry, FileReader, FileWriter, LocalStorage, Storage, StorageKind, scheme,
+    Access, AccessChange, Durability, Entry, FileReader, FileWriter, LocalStorage, Storage,
+    StorageKind,
 };
 use jni::objects::{JObject, JString};
 use jni::signature::MethodSignature;
@@ -59,16 +60,22 @@ impl HadoopStorage {
         })
     }
 
+    fn fields(&self, method: &JNIStr, path: &str) -> io::Result<Vec<String>> {
+        let signature = jni_sig!("(Ljava/lang/String;)[Ljava/lang/String;");
+        self.invoke((method, signature), &[path], |env, result| {
+            let array = env.cast_local::<Strings>(result.l()?)?;
+            strings(env, &array)
+        })
+    }
+
+    /// The path as the engine's own storage takes it, if it is local.
+    fn local(&self, path: &str) -> io::Result<Option<String>> {
+        Ok(self.fields(jni_str!("localPath"), path)?.pop())
+    }
+
     /// Java gives each entry as two strings: its name, and its size or else `/` for a directory.
     fn entries(&self, method: &JNIStr, path: &str) -> io::Result<Vec<Entry>> {
-        let fields = self.invoke(
-            (method, jni_sig!("(Ljava/lang/String;)[Ljava/lang/String;")),
-            &[path],
-            |env, result| {
-                let array = env.cast_local::<Strings>(result.l()?)?;
-                strings(env, &array)
-            },
-        )?;
+        let fields = self.fields(method, path)?;
         let entry = |[name, size]: &[String; 2]| Entry {
             name: name.clone(),
             size: size.parse().unwrap_or(0),
@@ -79,7 +86,7 @@ impl HadoopStorage {
 
     /// If the directory cannot be reached, the next call says so.
     fn is_local(&self, dir: &str) -> bool {
-        self.resolve(dir).is_ok_and(|path| scheme(&path) == Some("file"))
+        self.local(dir).is_ok_and(|path| path.is_some())
     }
 
     fn output(
@@ -154,6 +161,43 @@ impl Storage for HadoopStorage {
         )
     }
 
+    fn make_private_dir(&self, path: &str) -> io::Result<()> {
+        if let Some(path) = self.local(path)? {
+            return LocalStorage.make_private_dir(&path);
+        }
+        self.invoke(
+            (jni_str!("makePrivateDirectory"), jni_sig!("(Ljava/lang/String;)V")),
+            &[path],
+            |_, _| Ok(()),
+        )
+    }
+
+    fn access(&self, path: &str) -> io::Result<Option<Access>> {
+        if let Some(path) = self.local(path)? {
+            return LocalStorage.access(&path);
+        }
+        let fields = self.fields(jni_str!("access"), path)?;
+        let [mode, owner, group, acl @ ..] = &fields[..] else { return Ok(None) };
+        let mode = mode.parse().map_err(io::Error::other)?;
+        Ok(Some(Access { mode, owner: owner.clone(), group: group.clone(), acl: acl.into() }))
+    }
+
+    fn change_access(&self, path: &str, change: AccessChange, to: &Access) -> io::Result<()> {
+        if let Some(path) = self.local(path)? {
+            return LocalStorage.change_access(&path, change, to);
+        }
+        let (method, value) = match change {
+            AccessChange::Mode => (jni_str!("setMode"), to.mode.to_string()),
+            AccessChange::Owner => (jni_str!("setOwner"), to.owner.clone()),
+            AccessChange::Group => (jni_str!("setGroup"), to.group.clone()),
+            AccessChange::Acl => (jni_str!("setAcl"), to.whole_hdfs_acl().join(",")),
+        };
+        let signature = jni_sig!("(Ljava/lang/String;Ljava/lang/String;)Z");
+        let is_allowed =
+            self.invoke((method, signature), &[path, &value], |_, result| result.z())?;
+        if is_allowed { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+    }
+
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
         self.invoke(
             (jni_str!("rename"), jni_sig!("(Ljava/lang/String;Ljava/lang/String;)V")),
@@ -180,8 +224,7 @@ impl Storage for HadoopStorage {
     }
 
     fn sync(&self, path: &str) -> io::Result<()> {
-        let path = self.resolve(path)?;
-        if scheme(&path) == Some("file") { LocalStorage.sync(&path) } else { Ok(()) }
+        self.local(path)?.map_or(Ok(()), |path| LocalStorage.sync(&path))
     }
 
     fn remove(&self, path: &str) -> io::Result<()> {

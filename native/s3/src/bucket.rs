@@ -10,6 +10,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
 
 use crate::errors::translate;
+use crate::retry::Connector;
 
 pub(crate) type Request<T> = JoinHandle<object_store::Result<T>>;
 
@@ -26,7 +27,8 @@ pub(crate) struct Bucket {
 }
 
 impl Bucket {
-    pub fn connect(name: &str) -> io::Result<Self> {
+    /// If it `completes_if_absent`, an upload in parts fails where its key is taken.
+    pub fn connect(name: &str, completes_if_absent: bool) -> io::Result<Self> {
         // It fails only if the program has chosen its own, which then serves.
         #[allow(deprecated, reason = "it lacks only post-quantum key exchange")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -34,7 +36,10 @@ impl Bucket {
         let backoff =
             BackoffConfig { max_backoff: Duration::from_secs(3), ..BackoffConfig::default() };
         let retry = RetryConfig { backoff, max_retries: 8, retry_timeout: Duration::from_secs(20) };
-        let mut builder = AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retry);
+        let mut builder = AmazonS3Builder::from_env()
+            .with_bucket_name(name)
+            .with_retry(retry)
+            .with_http_connector(Connector { completes_if_absent });
         let endpoints = [AmazonS3ConfigKey::Endpoint, AmazonS3ConfigKey::S3Endpoint];
         if endpoints
             .iter()

@@ -5,6 +5,7 @@
 mod bucket;
 mod errors;
 mod reader;
+mod retry;
 mod storage;
 mod writer;
 

@@ -1,6 +1,6 @@
 //! Buckets as a storage. A directory is the objects whose keys start with its path and a slash.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, ErrorKind};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
 use gridwright_core::frontend::{
-    Durability, Entry, FileReader, FileWriter, Storage, StorageKind, lock, scheme, split_root,
+    Durability, Entry, FileReader, FileWriter, Fill, Storage, StorageKind, lock, scheme, split_root,
 };
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
@@ -46,7 +46,7 @@ impl S3 {
     fn place(&self, path: &str) -> io::Result<(Bucket, Path)> {
         let ((name, key), mut buckets) = (parts_of(path)?, lock(&self.buckets));
         if !buckets.contains_key(name) {
-            buckets.insert(name.into(), Bucket::connect(name)?);
+            buckets.insert(name.into(), Bucket::connect(name, false)?);
         }
         Ok((buckets[name].clone(), key))
     }
@@ -62,34 +62,49 @@ impl Bucket {
 
     fn has_objects_under(&self, key: &Path) -> io::Result<bool> {
         let prefix = (!key.is_root()).then(|| format!("{key}/"));
-        let options = PaginatedListOptions { max_keys: Some(1), ..PaginatedListOptions::default() };
-        Ok(!self
-            .call(self.client.list_paginated(prefix.as_deref(), options))?
-            .result
-            .objects
-            .is_empty())
+        let mut page_token = None;
+        loop {
+            let options = PaginatedListOptions {
+                max_keys: Some(1),
+                page_token,
+                ..PaginatedListOptions::default()
+            };
+            let page = self.call(self.client.list_paginated(prefix.as_deref(), options))?;
+            // A page may be empty though more follow, as where many objects have been deleted.
+            if !page.result.objects.is_empty() || page.page_token.is_none() {
+                return Ok(!page.result.objects.is_empty());
+            }
+            page_token = page.page_token;
+        }
     }
 }
 
 impl Storage for S3 {
     fn status(&self, path: &str) -> io::Result<Option<Entry>> {
         let (bucket, key) = self.place(path)?;
-        if !key.is_root()
-            && let Some(object) = bucket.object(&key)?
-        {
-            return Ok(Some(entry(&key, object.size, false)));
-        }
-        Ok((bucket.has_objects_under(&key)? || key.is_root()).then(|| entry(&key, 0, true)))
+        // A key can be both. A final slash asks for the directory, and an empty object only marks one.
+        let object =
+            if key.is_root() || path.ends_with('/') { None } else { bucket.object(&key)? };
+        let is_dir = object.as_ref().is_none_or(|it| it.size == 0)
+            && (bucket.has_objects_under(&key)? || key.is_root());
+        Ok(if is_dir {
+            Some(entry(&key, 0, true))
+        } else {
+            object.map(|it| entry(&key, it.size, false))
+        })
     }
 
     fn list(&self, dir: &str) -> io::Result<Vec<Entry>> {
         let (bucket, key) = self.place(dir)?;
         let found = bucket.call(bucket.client.list_with_delimiter(Some(&key)))?;
-        // Hadoop marks a directory with an empty object, whose key is the directory's own.
+        // Hadoop and other tools mark a directory with an empty object of its name.
+        let dirs: HashSet<&Path> = found.common_prefixes.iter().collect();
+        let is_marker =
+            |it: &ObjectMeta| it.location == key || it.size == 0 && dirs.contains(&it.location);
         let files = found
             .objects
             .iter()
-            .filter(|it| it.location != key)
+            .filter(|it| !is_marker(it))
             .map(|it| entry(&it.location, it.size, false));
         Ok(files.chain(found.common_prefixes.iter().map(|it| entry(it, 0, true))).collect())
     }
@@ -116,7 +131,16 @@ impl Storage for S3 {
 
     fn create(&self, path: &str, _: Durability) -> io::Result<Box<dyn FileWriter>> {
         let (bucket, key) = self.place(path)?;
-        Ok(Box::new(Writer::new(bucket, key)))
+        Ok(Box::new(Writer::new(bucket, key, PutMode::Overwrite)))
+    }
+
+    fn put_if_absent(&self, path: &str, fill: Fill) -> io::Result<bool> {
+        let (name, key) = parts_of(path)?;
+        let bucket = Bucket::connect(name, true)?;
+        match fill(Box::new(Writer::new(bucket, key, PutMode::Create))) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            put => put.map(|()| true),
+        }
     }
 
     fn make_dir(&self, _path: &str) -> io::Result<()> {

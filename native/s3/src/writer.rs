@@ -4,13 +4,14 @@ use std::io::{self, Write};
 
 use gridwright_core::frontend::{FileWriter, MIB};
 use object_store::path::Path;
-use object_store::{MultipartUpload, ObjectStoreExt};
+use object_store::{Error, MultipartUpload, ObjectStore, ObjectStoreExt, PutMode};
 
 use crate::bucket::{Bucket, Request};
 
 pub(crate) struct Writer {
     bucket: Bucket,
     path: Path,
+    mode: PutMode,
     part: Vec<u8>,
     parts_sent: usize,
     upload: Option<Box<dyn MultipartUpload>>,
@@ -18,8 +19,8 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub fn new(bucket: Bucket, path: Path) -> Self {
-        Self { bucket, path, part: Vec::new(), parts_sent: 0, upload: None, sending: None }
+    pub fn new(bucket: Bucket, path: Path, mode: PutMode) -> Self {
+        Self { bucket, path, mode, part: Vec::new(), parts_sent: 0, upload: None, sending: None }
     }
 
     /// An object has at most 10,000 parts, so they grow. That allows about 400 GiB.
@@ -63,12 +64,18 @@ impl FileWriter for Writer {
     fn finish(mut self: Box<Self>) -> io::Result<()> {
         if self.upload.is_none() {
             let bytes = std::mem::take(&mut self.part);
-            return self.bucket.call(self.bucket.client.put(&self.path, bytes.into())).map(drop);
+            let put =
+                self.bucket.client.put_opts(&self.path, bytes.into(), self.mode.clone().into());
+            return self.bucket.call(put).map(drop);
         }
         self.send_part()?;
         self.wait()?;
         if let Some(upload) = &mut self.upload {
-            self.bucket.call(upload.complete())?;
+            let taken = |error| match error {
+                Error::Precondition { path, source } => Error::AlreadyExists { path, source },
+                other => other,
+            };
+            self.bucket.call(async { upload.complete().await.map_err(taken) })?;
         }
         self.upload = None;
         Ok(())

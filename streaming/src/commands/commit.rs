@@ -27,7 +27,7 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
         .map(|index| Staging::resume(store, &args.output, index, if_exists))
         .transpose()?;
     let summary = commit(store, &args.output)?;
-    staging.map(Staging::publish).transpose()?;
+    staging.map(|it| it.publish(&summary)).transpose()?;
     console::say(format!("committed {}\n{summary}", args.publish.as_ref().unwrap_or(&args.output)));
     Ok(())
 }

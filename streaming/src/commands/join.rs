@@ -19,6 +19,9 @@ pub struct Args {
     /// Write the rows to a new .parquet, .csv or .geojson file
     #[arg(long, value_name = "FILE")]
     output: Option<String>,
+    /// Replace the --output if it is a file of that format
+    #[arg(long, requires = "output")]
+    overwrite: bool,
     /// How many threads to use [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -31,7 +34,9 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
         args.threads.map(usize::from).into_iter().fold(args.options.join(store), Join::threads);
     let progress = console::interruptible()?;
     let summary = if let Some(path) = &args.output {
-        join.write(path, progress).inspect(|_| console::say(format!("wrote {path}")))?
+        join.overwrite(args.overwrite)
+            .write(path, progress)
+            .inspect(|_| console::say(format!("wrote {path}")))?
     } else if let Some(column) = &args.count_by {
         let (counts, summary) = join.count_by(column, progress)?;
         console::print(counts).map(|()| summary)?

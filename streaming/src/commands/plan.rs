@@ -26,24 +26,17 @@ pub struct Args {
 
 pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let (inputs, path) = args.paths.split()?;
-    let check_splits =
-        || args.splits.iter().try_for_each(|it| MapTask::check_replaceable(store, it));
-    Plan::check_replaceable(store, path)?;
-    check_splits()?;
     let (scratch, settings) = (std::env::temp_dir().display().to_string(), args.options.settings());
-    let store = &store.limited_to(settings.records.durability);
-    let planned = Planned::new(
-        store,
-        Inputs::find(store, inputs)?,
-        &scratch,
-        &settings,
-        console::interruptible()?,
-    )?;
-    planned.plan.save(store, path)?;
+    let (store, progress) =
+        (&store.limited_to(settings.records.durability), console::interruptible()?);
+    let file = Plan::output_file(store, path)?;
+    args.splits.iter().try_for_each(|it| MapTask::output_file(store, it).map(drop))?;
+    let planned = Planned::new(store, Inputs::find(store, inputs)?, &scratch, &settings, progress)?;
+    file.write(&planned.plan.to_json()?)?;
     if let Some(splits) = &args.splits {
-        // Again, since the two may be one path.
-        check_splits()?;
-        MapTask::save_all(&planned.tasks(store, args.split_size as u64)?, store, splits)?;
+        let tasks = planned.tasks(store, args.split_size as u64)?;
+        // It is checked again, since the two may be one path.
+        MapTask::output_file(store, splits)?.write(&MapTask::to_lines(&tasks))?;
     }
     console::say(format!("wrote {path}\n{}", describe(&planned.plan)));
     Ok(())

@@ -1,4 +1,4 @@
-use gridwright_core::frontend::{SyncOptions, check_replaceable_file};
+use gridwright_core::frontend::{OutputFile, SyncOptions};
 use gridwright_core::{Error, Index, LayoutOptions, Rect, Store};
 
 use crate::console;
@@ -40,9 +40,13 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
             .into());
         }
     };
-    check_replaceable_file(store, &args.picture, "a picture from `plot`", is_ours)?;
+    let picture =
+        || OutputFile::replacing_own(store, &args.picture, "a picture from `plot`", is_ours);
+    // No draft is kept while it draws, so Ctrl-C leaves nothing.
+    picture()?;
     let index = Index::open_with(store, &args.index, &args.layout)?;
-    store.write(&args.picture, &draw(&Scene::of(&index, &args.index, args.rect)?)?)?;
+    let drawn = draw(&Scene::of(&index, &args.index, args.rect)?)?;
+    picture()?.write(&drawn)?;
     console::say(format!("wrote {}", args.picture));
     Ok(())
 }

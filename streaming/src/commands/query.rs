@@ -1,6 +1,6 @@
 use std::sync::Mutex;
 
-use gridwright_core::frontend::{FilterOptions, SyncOptions, lock};
+use gridwright_core::frontend::{ExportTarget, FilterOptions, SyncOptions, lock};
 use gridwright_core::{Index, LayoutOptions, Search, Store};
 
 use crate::console;
@@ -25,6 +25,9 @@ pub struct Args {
     /// Write the matches to a new .parquet, .csv or .geojson file
     #[arg(long, value_name = "FILE", conflicts_with = "count")]
     output: Option<String>,
+    /// Replace the --output if it is a file of that format
+    #[arg(long, requires = "output")]
+    overwrite: bool,
     /// How many threads to use [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
@@ -40,7 +43,9 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let search =
         &args.threads.map(usize::from).into_iter().fold(args.filter.search(), Search::threads);
     if let Some(path) = &args.output {
-        console::say(format!("wrote {} records to {path}", index.export(search, path)?));
+        let target = ExportTarget { path, overwrites: args.overwrite };
+        let count = index.export(search, target, console::interruptible()?)?;
+        console::say(format!("wrote {count} records to {path}"));
         return Ok(());
     }
     if args.count {

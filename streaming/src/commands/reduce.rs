@@ -84,7 +84,7 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let is_marked_by_hadoop = staging.is_none() && task::hadoop_marks_success();
     let summary =
         if is_marked_by_hadoop { commit_unmarked(store, &dir) } else { commit(store, &dir) }?;
-    staging.map(Staging::publish).transpose()?;
+    staging.map(|it| it.publish(&summary)).transpose()?;
     console::say(format!("wrote {output}\n{summary}"));
     Ok(())
 }

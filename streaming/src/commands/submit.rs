@@ -10,14 +10,14 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use clap::ArgMatches;
 use gridwright_core::frontend::{
-    Build, ClusterBuild, Durability, IfExists, JobOptions, MapTask, typed_options,
+    Build, ClusterBuild, Durability, IfExists, JobOptions, LocalScratch, MapTask, typed_options,
 };
 use gridwright_core::{IndexOptions, Progress, Store};
 use gridwright_hdfs::{Config, FileSystems};
 
 use crate::console;
 use crate::hadoop::installation::Installation;
-use crate::hadoop::job::{MapInput, StreamingJob, temporary_path};
+use crate::hadoop::job::{MapInput, StreamingJob, unique_name};
 use crate::hadoop::locality;
 
 #[derive(clap::Args)]
@@ -69,9 +69,17 @@ pub fn run(args: &Args, typed: &ArgMatches) -> Result<()> {
         args.job.reducers,
         &config,
     )?;
+    let scratch = LocalScratch::new(&std::env::temp_dir())?;
+    let plan = unique_name("gridwright-plan");
+    // The commands of a dry run outlive this process, and remove their plan themselves.
+    let plan = if args.dry_run {
+        std::env::temp_dir().join(plan).display().to_string()
+    } else {
+        scratch.path(&plan)
+    };
     let job = StreamingJob {
         executable: std::env::current_exe()?.display().to_string(),
-        plan: temporary_path("plan"),
+        plan,
         output: cluster.build.staging.dir(),
         text: args.text,
     };
@@ -110,9 +118,8 @@ pub fn run(args: &Args, typed: &ArgMatches) -> Result<()> {
         if job.text {
             cluster.build.planned.plan.check_text_mode()?;
         }
-        let mut local_files = LocalFiles(vec![job.plan.clone()]);
-        cluster.build.planned.plan.save(&Store::local(), &job.plan)?;
-        match run_job(&hadoop(&save_tasks(&cluster, &config, &mut local_files)?), progress) {
+        Store::local().without_sync().write(&job.plan, &cluster.build.planned.plan.to_json()?)?;
+        match run_job(&hadoop(&save_tasks(&cluster, &config, &scratch)?), progress) {
             Err(_) if cluster.start_again(progress)? => {}
             ended => break ended?,
         }
@@ -122,22 +129,7 @@ pub fn run(args: &Args, typed: &ArgMatches) -> Result<()> {
     Ok(())
 }
 
-/// Those that a job needs only while it runs.
-struct LocalFiles(Vec<String>);
-
-impl Drop for LocalFiles {
-    fn drop(&mut self) {
-        for error in self.0.iter().filter_map(|path| Store::local().remove(path).err()) {
-            log::warn!("{error}");
-        }
-    }
-}
-
-fn save_tasks(
-    cluster: &ClusterBuild,
-    config: &Config,
-    local_files: &mut LocalFiles,
-) -> Result<MapInput> {
+fn save_tasks(cluster: &ClusterBuild, config: &Config, scratch: &LocalScratch) -> Result<MapInput> {
     // The local runner cuts a file only at its blocks, and has no other host to be near.
     let cuts_as_asked = config.get("mapreduce.framework.name").is_some_and(|name| name != "local");
     let mut files = locality::anchor_files(&cluster.tasks)
@@ -148,10 +140,11 @@ fn save_tasks(
         cluster.save_tasks()?;
         return Ok(MapInput::Listed(cluster.tasks_path()));
     };
-    let [tasks, configuration] = ["tasks", "input"].map(temporary_path);
-    local_files.0.extend([tasks.clone(), configuration.clone()]);
-    MapTask::save_all(&cluster.tasks, &Store::local(), &tasks)?;
-    Store::local().write(&configuration, locality::input_configuration(files).as_bytes())?;
+    let [tasks, configuration] =
+        ["gridwright-tasks", "gridwright-input"].map(|it| scratch.path(&unique_name(it)));
+    let local = Store::local().without_sync();
+    local.write(&tasks, &MapTask::to_lines(&cluster.tasks))?;
+    local.write(&configuration, locality::input_configuration(files).as_bytes())?;
     let (count, split_size) = (cluster.tasks.len(), cluster.split_size);
     Ok(MapInput::Placed { tasks, first_file, configuration, count, split_size })
 }

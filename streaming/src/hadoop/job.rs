@@ -8,7 +8,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::locality::READER_OF_NOTHING;
 use super::task::MARK_SUCCESS;
 
-/// The executable and the plan are local; the output is qualified.
+/// The executable and the plan are local, since the local runner cannot ship a file from HDFS.
+/// The output is qualified.
 pub struct StreamingJob {
     pub executable: String,
     pub plan: String,
@@ -78,13 +79,8 @@ impl StreamingJob {
 }
 
 /// The local runner links shipped files into its working directory, which jobs may share.
-fn unique_name(stem: &str) -> String {
+pub fn unique_name(stem: &str) -> String {
     format!("{stem}-{:x}", fastrand::u64(..))
-}
-
-/// Where to save a file for the job. It is local, since the local runner cannot ship one from HDFS.
-pub fn temporary_path(content: &str) -> String {
-    std::env::temp_dir().join(unique_name(&format!("gridwright-{content}"))).display().to_string()
 }
 
 /// `tmpfiles` is a comma-separated list of URIs.

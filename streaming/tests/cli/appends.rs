@@ -61,14 +61,17 @@ fn info_shows_the_version_and_suggests_a_compaction() {
     shell.ok("gridwright generate point 999 >in; gridwright index in out --cells 4 --sync");
     assert!(!shell.ok("gridwright info out").out.contains("compact"));
     shell.ok(
-        "head -200 in | gridwright append - out --sync; head -200 in | gridwright append - out",
+        "head -200 in | gridwright append - out --sync; tail -200 in | gridwright append - out",
     );
     let info = shell.ok("gridwright info out").out;
     assert!(info.contains("version       2") && info.contains("`gridwright compact`"), "{info}");
     shell.fails("gridwright append out/data_00001 out", 1, "it holds the input");
     shell.fails("gridwright append in nowhere", 1, "nowhere");
 
-    shell.ok("cp out/data_00001 out/c00000000100000000dead_data_00001");
+    shell.ok("cp out/data_00001 out/c00000000100000000dead_data_00001; gridwright compact out");
+    shell.fails("gridwright verify out", 1, "dead_data_00001: it is not in the master");
+    shell.fails("gridwright index in out --overwrite", 1, "dead_data_00001");
+    shell.ok("mkdir out/_staging/c00000000100000000dead_elsewhere");
     assert!(
         shell.ok("gridwright verify out").err.contains("left c00000000100000000dead_data_00001")
     );
@@ -78,5 +81,5 @@ fn info_shows_the_version_and_suggests_a_compaction() {
     assert!(shell.ok("gridwright compact out").err.contains("nothing to do"));
     shell.ok("gridwright verify out; echo mine >out/notes");
     shell.fails("gridwright index in out --overwrite", 1, "(notes)");
-    shell.ok("gridwright append in out; gridwright compact out; rm out/notes; gridwright index in out --overwrite");
+    shell.ok("gridwright append in out --id again; gridwright compact out; rm out/notes; gridwright index in out --overwrite");
 }

@@ -1,25 +1,9 @@
 //! What can happen to a process on one machine.
 
-use std::process::{Child, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use crate::support::Shell;
-
-fn with_points(count: u32) -> Shell {
-    let shell = Shell::new();
-    shell.ok(&format!("gridwright generate point {count} > in"));
-    shell
-}
-
-fn start(shell: &Shell, script: &str) -> Child {
-    shell
-        .command(&format!("exec {script}"))
-        .stdin(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap()
-}
 
 fn await_scratch(shell: &Shell) {
     while !shell.names().iter().any(|name| name.starts_with(".out")) {
@@ -29,7 +13,7 @@ fn await_scratch(shell: &Shell) {
 
 #[test]
 fn a_kill_at_any_moment_leaves_the_old_index_or_the_new() {
-    let shell = with_points(20_000);
+    let shell = Shell::with_points(20_000);
     shell.ok("echo 1,1 > old");
     let replace = "gridwright index in out --overwrite --cells 200";
     let started = Instant::now();
@@ -38,7 +22,7 @@ fn a_kill_at_any_moment_leaves_the_old_index_or_the_new() {
     for step in 0..30 {
         shell.ok("gridwright index old out --overwrite");
         assert_eq!(shell.names(), ["in", "old", "out"], "the killed run's scratch is cleared");
-        let mut run = start(&shell, replace);
+        let mut run = shell.start(replace);
         sleep(whole_run * step / 25);
         run.kill().unwrap();
         run.wait().unwrap();
@@ -49,8 +33,8 @@ fn a_kill_at_any_moment_leaves_the_old_index_or_the_new() {
 
 #[test]
 fn the_scratch_of_a_live_run_stays_until_it_is_dead() {
-    let shell = with_points(10);
-    let mut waiting = start(&shell, "gridwright index - out");
+    let shell = Shell::with_points(10);
+    let mut waiting = shell.start("gridwright index - out");
     await_scratch(&shell);
     shell.ok("gridwright index in out");
     assert_eq!(shell.names().len(), 3);
@@ -63,7 +47,7 @@ fn the_scratch_of_a_live_run_stays_until_it_is_dead() {
 #[test]
 fn ctrl_c_leaves_nothing() {
     let shell = Shell::new();
-    let mut run = start(&shell, "gridwright index - out < <(yes 1,2)");
+    let mut run = shell.start("gridwright index - out < <(yes 1,2)");
     await_scratch(&shell);
     shell.ok(&format!("kill -INT {}", run.id()));
     assert_eq!(run.wait().unwrap().code(), Some(130));
@@ -72,7 +56,7 @@ fn ctrl_c_leaves_nothing() {
 
 #[test]
 fn a_disk_that_takes_no_more_keeps_the_old_index() {
-    let shell = with_points(50_000);
+    let shell = Shell::with_points(50_000);
     shell.ok("echo 1,1 > old; gridwright index old out");
     for kind in ["str", "rtree"] {
         shell.fails(
@@ -90,7 +74,7 @@ fn a_disk_that_takes_no_more_keeps_the_old_index() {
 
 #[test]
 fn an_unreadable_input_fails_the_run() {
-    let shell = with_points(10);
+    let shell = Shell::with_points(10);
     shell.fails(
         "mkdir dir; cp in dir; ln -s gone dir/link; gridwright index dir out",
         1,
@@ -102,12 +86,12 @@ fn an_unreadable_input_fails_the_run() {
 
 #[test]
 fn of_two_runs_to_one_output_one_wins_whole() {
-    let shell = with_points(20_000);
+    let shell = Shell::with_points(20_000);
     shell.ok("gridwright generate point 20001 --seed 1 > other");
     for flag in ["", "", "", "--overwrite", "--overwrite", "--overwrite"] {
         shell.ok(if flag.is_empty() { "rm -rf out" } else { "true" });
         let runs = ["in", "other"]
-            .map(|input| start(&shell, &format!("gridwright index {input} out --cells 9 {flag}")));
+            .map(|input| shell.start(&format!("gridwright index {input} out --cells 9 {flag}")));
         let won = runs.map(|mut run| run.wait().unwrap().success());
         let is_first =
             shell.ok("gridwright query out --rect -999,-999,999,999 --count").out == "20000\n";
@@ -119,7 +103,7 @@ fn of_two_runs_to_one_output_one_wins_whole() {
 
 #[test]
 fn ten_thousand_cells_need_few_descriptors() {
-    let shell = with_points(100_000);
+    let shell = Shell::with_points(100_000);
     for words in ["", "--sindex rtree --compress gzip"] {
         assert!(
             shell
@@ -136,7 +120,7 @@ fn ten_thousand_cells_need_few_descriptors() {
 #[test]
 #[ignore = "scripts/test slow runs it"]
 fn a_hundred_thousand_cells_build() {
-    let shell = with_points(400_000);
+    let shell = Shell::with_points(400_000);
     assert!(shell.ok("gridwright index in out --cells 100000").err.contains("100000 cells"));
     shell.holds("out", "in");
 }
@@ -156,7 +140,7 @@ fn ten_gigabytes_with_no_newline_are_refused_in_little_memory() {
 /// The query stalls on its full pipe, with most of its files still to open.
 #[test]
 fn a_query_never_prints_a_new_index_after_the_old() {
-    let shell = with_points(100_000);
+    let shell = Shell::with_points(100_000);
     shell.ok("sed s/$/,old/ in > old; sed s/$/,new/ in > new; gridwright index old out --cells 16");
     let replace =
         "{ read -r first; gridwright index new out --cells 16 --overwrite; cat > printed; }";

@@ -7,8 +7,11 @@ mod deleting;
 mod every_record;
 mod exports;
 mod joins;
+mod leftovers;
 mod machine;
+
 mod pipelines;
+mod privacy;
 mod real_files;
 mod receipts;
 mod released;

@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::Instant;
 use std::{env, fs};
 
 use tempfile::TempDir;
@@ -110,5 +111,31 @@ impl Shell {
             assert_eq!(count.out, "1\n", "{arguments} at {x},{y}: {said}");
         }
         said
+    }
+}
+
+impl Shell {
+    /// With so many points in the file `in`.
+    pub fn with_points(count: u32) -> Self {
+        let shell = Self::new();
+        shell.ok(&format!("gridwright generate point {count} > in"));
+        shell
+    }
+
+    /// Its standard input stays open and silent, and nothing reads what it prints.
+    pub fn start(&self, script: &str) -> Child {
+        let mut command = self.command(&format!("exec {script}"));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
+    }
+
+    /// Waits until a running command has made what `find` finds with these arguments.
+    pub fn await_path(&self, run: &mut Child, arguments: &str) {
+        let began = Instant::now();
+        while self.run(&format!("find {arguments}")).out.is_empty() {
+            if began.elapsed().as_secs() > 60 {
+                run.kill().unwrap();
+            }
+            assert!(run.try_wait().unwrap().is_none(), "it ended before {arguments}");
+        }
     }
 }

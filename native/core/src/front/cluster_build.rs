@@ -56,7 +56,7 @@ impl ClusterBuild {
     }
 
     pub fn save_tasks(&self) -> Result<()> {
-        MapTask::save_all(&self.tasks, &self.build.store, &self.tasks_path())
+        self.build.store.without_sync().write(&self.tasks_path(), &MapTask::to_lines(&self.tasks))
     }
 }
 

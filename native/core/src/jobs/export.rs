@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Seek, Write};
 use std::sync::{Mutex, PoisonError};
 
+use super::build::inputs::Inputs;
 use super::query::filter::Search;
 use super::query::scan::Scanner;
 use crate::error::{Error, Result, excerpt};
@@ -23,14 +24,18 @@ use crate::formats::text::layout::Columns;
 use crate::formats::text::quoting::Escape;
 use crate::geometry::rect::Rect;
 use crate::runtime::parallel::lock;
-use crate::runtime::units::MIB;
-use crate::storage::path::split_name;
+use crate::runtime::progress::{Interruptible, Progress};
+use crate::runtime::units::{KIB, MIB};
+use crate::storage::Entry;
+use crate::storage::path::join;
 use crate::storage::store::Store;
 use crate::table::index::Index;
+use crate::table::output_file::OutputFile;
 
 pub(super) struct Export<'a> {
-    store: &'a Store,
+    file: OutputFile<'a>,
     path: &'a str,
+    progress: &'a Progress,
     /// `None` for GeoParquet.
     text_file: Option<TextFile>,
     waiting: Mutex<Waiting>,
@@ -42,13 +47,50 @@ struct Waiting {
     bounds: Rect,
 }
 
+/// Where a result goes.
+#[derive(Debug, Clone, Copy)]
+pub struct ExportTarget<'a> {
+    /// Its extension gives the format.
+    pub path: &'a str,
+    /// Whether a file of that format may be replaced.
+    pub overwrites: bool,
+}
+
+/// Whether a file that starts so could be of the format.
+fn is_of_format(start: &[u8], text_file: Option<TextFile>) -> bool {
+    let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
+    let is_parquet = start.starts_with(b"PAR1");
+    match text_file {
+        None => is_parquet,
+        Some(TextFile::GeoJson) => text.starts_with(b"{"),
+        Some(TextFile::Csv) => !is_parquet && !start.contains(&0),
+    }
+}
+
+fn check_is_no_input(store: &Store, path: &str, inputs: &[String]) -> Result<()> {
+    let target = join(&store.resolve(path)?, "");
+    for input in Inputs::find(store, inputs)?.found() {
+        if target.starts_with(&join(&store.resolve(input.path())?, "")) {
+            return Err(Error::input(
+                path,
+                "it is an input, so it is not replaced; choose another name",
+            ));
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn temporary_file_failed() -> impl FnOnce(io::Error) -> Error {
     Error::io("use", "a temporary file in TMPDIR")
 }
 
 impl<'a> Export<'a> {
-    /// The extension gives the format.
-    pub fn begin(store: &'a Store, path: &'a str) -> Result<Self> {
+    pub fn begin(
+        store: &'a Store,
+        ExportTarget { path, overwrites }: ExportTarget<'a>,
+        inputs: &'a [String],
+        progress: &'a Progress,
+    ) -> Result<Self> {
         let extension = path.rsplit_once('.').map(|(_, it)| it.to_ascii_lowercase());
         let text_file = match extension.as_deref() {
             Some("parquet") => None,
@@ -58,12 +100,26 @@ impl<'a> Export<'a> {
                 return Err(Error::Usage(format!("{path} must end in .parquet, .csv or .geojson")));
             }
         };
-        if store.status(path)?.is_some_and(|it| it.is_dir || it.size > 0) {
-            return Err(Error::input(path, "it already exists; remove it, or choose another name"));
-        }
+        let check = move |found: &Entry| {
+            if !overwrites {
+                return Err(Error::input(
+                    path,
+                    "it already exists; choose another name, or pass --overwrite",
+                ));
+            }
+            if found.is_dir || !is_of_format(&store.read_start(path, Some(KIB as u64))?, text_file)
+            {
+                return Err(Error::input(
+                    path,
+                    "it is no file of that format, so --overwrite does not replace it",
+                ));
+            }
+            check_is_no_input(store, path, inputs)
+        };
+        let output = OutputFile::begin(store, path, Box::new(check))?;
         let file = tempfile::tempfile().map_err(temporary_file_failed())?;
         let waiting = Mutex::new(Waiting { file, size: 0, bounds: Rect::EMPTY });
-        Ok(Self { store, path, text_file, waiting })
+        Ok(Self { file: output, path, progress, text_file, waiting })
     }
 
     pub fn is_csv(&self) -> bool {
@@ -72,6 +128,7 @@ impl<'a> Export<'a> {
 
     /// Takes whole lines, or a block of rows that lie in `bounds`.
     pub fn add(&self, bytes: &[u8], bounds: &Rect) -> Result<()> {
+        self.progress.check()?;
         let waiting = &mut *lock(&self.waiting);
         (waiting.size, waiting.bounds) = (waiting.size + bytes.len(), waiting.bounds.union(bounds));
         waiting.file.write_all(bytes).map_err(temporary_file_failed())
@@ -80,16 +137,15 @@ impl<'a> Export<'a> {
     pub fn write_lines(self, header: Option<&[u8]>) -> Result<()> {
         let header = header.map_or_else(Vec::new, |line| [line, b"\n"].concat());
         let file = &mut lock(&self.waiting).file;
-        let written = self.store.write_with(self.path, |out| {
+        self.file.write_with(self.progress, |out| {
             out.write_all(&header)?;
             file.rewind()?;
             io::copy(&mut BufReader::with_capacity(MIB, &*file), out).map(drop)
-        });
-        written.and_then(|()| self.store.sync(split_name(self.path).0))
+        })
     }
 
     pub fn write_rows(self, table: TableSchema, build: BuildColumns, memory: usize) -> Result<()> {
-        let Self { store, path, text_file, waiting } = self;
+        let Self { file: output, path, progress, text_file, waiting } = self;
         let Waiting { mut file, size, bounds } =
             waiting.into_inner().unwrap_or_else(PoisonError::into_inner);
         let crs = &table.primary.crs;
@@ -102,23 +158,36 @@ impl<'a> Export<'a> {
         let (parquet, mut rows) =
             (FilePlan::new(table.clone(), Codec::Zstd, memory)?, SortedRows::default());
         file.rewind().map_err(temporary_file_failed())?;
-        rows.sort(&mut file, size, bounds, parquet.sorting_memory, &std::env::temp_dir())
-            .map_err(Error::io("sort the rows of", path))?;
+        rows.sort(
+            &mut Interruptible(&mut file, progress),
+            size,
+            bounds,
+            parquet.sorting_memory,
+            &std::env::temp_dir(),
+        )
+        .map_err(|cause| progress.explain(Error::io("sort the rows of", path)(cause)))?;
         drop(file);
-        store.write_with(path, |out| match text_file {
+        output.write_with(progress, |out| match text_file {
             Some(text_file) => text_file.write(&rows, build, &table, out),
             None => parquet.write(&rows, build, out),
-        })?;
-        store.sync(split_name(path).0)
+        })
     }
 }
 
 impl Index {
-    /// Writes the matches to a new file, whose extension gives its format, and says how many there were.
+    /// Writes the matches to a file, and says how many there were.
     #[doc(hidden)]
-    pub fn export(&self, search: &Search, path: &str) -> Result<u64> {
+    pub fn export(
+        &self,
+        search: &Search,
+        target: ExportTarget,
+        progress: &Progress,
+    ) -> Result<u64> {
         const MEMORY: usize = 192 * MIB;
-        let (export, schema) = (Export::begin(&self.store, path)?, self.schema()?);
+        let inputs =
+            Vec::from_iter([self.dir()].into_iter().chain(search.file()).map(String::from));
+        let (export, schema) =
+            (Export::begin(&self.store, target, &inputs, progress)?, self.schema()?);
         let layout = schema.as_layout();
         let is_csv = layout.separator == ','
             && layout.quotes
@@ -130,7 +199,8 @@ impl Index {
         }
         let (count, types) = self.collect(search, RecordForm::Row, &export)?;
         let table = schema.as_stored_table(&types)?;
-        let builder = ColumnBuilder::new(schema, &table).map_err(|it| Error::input(path, it))?;
+        let builder =
+            ColumnBuilder::new(schema, &table).map_err(|it| Error::input(target.path, it))?;
         export.write_rows(table, &|records| builder.build(records), MEMORY).map(|()| count)
     }
 

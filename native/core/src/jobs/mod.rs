@@ -5,7 +5,7 @@ pub(crate) mod append;
 pub(crate) mod build;
 pub(crate) mod compact;
 mod dataset;
-mod export;
+pub(crate) mod export;
 mod index_source;
 mod index_splits;
 pub(crate) mod join;

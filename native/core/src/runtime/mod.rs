@@ -6,4 +6,5 @@ pub(crate) mod parallel;
 pub(crate) mod prefetch;
 pub(crate) mod progress;
 pub(crate) mod read_ahead;
+pub(crate) mod standard_input;
 pub(crate) mod units;

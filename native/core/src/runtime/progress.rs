@@ -1,5 +1,6 @@
 //! A run's progress, shared with whoever shows it or stops the run.
 
+use std::io::{self, Read, Write};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::error::{Error, Result};
@@ -37,6 +38,11 @@ impl Progress {
         if self.interrupted.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
+    /// After an interruption, a stream's failure is only its consequence.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        self.check().err().unwrap_or(error)
+    }
+
     pub(crate) fn expect(&self, total: u64) {
         self.total.store(total, Relaxed);
         self.done.store(0, Relaxed);
@@ -45,5 +51,26 @@ impl Progress {
     pub(crate) fn advance(&self, bytes: usize) -> Result<()> {
         self.done.fetch_add(bytes as u64, Relaxed);
         self.check()
+    }
+}
+
+/// A stream whose calls fail once the run has been interrupted.
+pub(crate) struct Interruptible<'a, S>(pub S, pub &'a Progress);
+
+impl<S: Read> Read for Interruptible<'_, S> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1.check().map_err(io::Error::other)?;
+        self.0.read(buffer)
+    }
+}
+
+impl<S: Write> Write for Interruptible<'_, S> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.1.check().map_err(io::Error::other)?;
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }

@@ -23,17 +23,18 @@ pub(crate) fn glob(store: &Store, pattern: &str) -> Result<Vec<(String, Entry)>>
     for flat in without_slashes_in_groups(rest) {
         let start = if flat.starts_with('/') { format!("{root}/") } else { root.into() };
         let mut found = vec![(start, Entry { name: String::new(), size: 0, is_dir: true })];
-        for part in flat.split('/').filter(|part| !part.is_empty()) {
+        for part in flat.split_inclusive('/').filter(|part| *part != "/") {
+            let (is_dir, part) = (part.ends_with('/'), part.trim_end_matches('/'));
             let part = Part::parse(part).map_err(|cause| Error::input(pattern, cause))?;
             let dirs = std::mem::take(&mut found).into_iter().filter(|(_, entry)| entry.is_dir);
             for (dir, _) in dirs {
-                found.extend(part.matches_in(store, &dir)?);
+                found.extend(part.matches_in(store, &dir, is_dir)?);
             }
         }
         matches.extend(found.into_iter().filter(|(path, _)| !path.is_empty()));
     }
-    matches.sort_by(|a, b| a.0.cmp(&b.0));
-    matches.dedup_by(|a, b| a.0 == b.0);
+    matches.sort_by(|a, b| (&a.0, a.1.is_dir).cmp(&(&b.0, b.1.is_dir)));
+    matches.dedup_by(|a, b| (&a.0, a.1.is_dir) == (&b.0, b.1.is_dir));
     Ok(matches)
 }
 
@@ -114,11 +115,16 @@ impl Part {
         Regex::new(&format!("^(?s:{regex})$")).map(Self::Pattern).or(Err(broken))
     }
 
-    fn matches_in(&self, store: &Store, dir: &str) -> Result<Vec<(String, Entry)>> {
+    /// On an object store a name can be both a file and a directory, so it matters which is meant.
+    fn matches_in(&self, store: &Store, dir: &str, is_dir: bool) -> Result<Vec<(String, Entry)>> {
         Ok(match self {
             Self::Name(name) => {
                 let path = join(dir, name);
-                store.status(&path)?.map(|entry| (path, entry)).into_iter().collect()
+                store
+                    .status(&if is_dir { join(&path, "") } else { path.clone() })?
+                    .map(|entry| (path, entry))
+                    .into_iter()
+                    .collect()
             }
             Self::Pattern(regex) => {
                 let fits = |entry: &Entry| !is_hidden(&entry.name) && regex.is_match(&entry.name);

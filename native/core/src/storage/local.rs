@@ -1,13 +1,16 @@
 //! Local files.
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::access::{Access, AccessChange};
 use super::path::{is_hidden, split_name, split_root};
-use super::{Durability, Entry, FileReader, FileWriter, Storage, StorageKind};
+use super::{Durability, Entry, FileReader, FileWriter, Storage, StorageKind, local_access};
 use crate::runtime::units::MIB;
 
 /// The local file system. Paths are plain or `file:` URLs.
@@ -81,6 +84,18 @@ impl Storage for LocalStorage {
         fs::create_dir_all(local(path))
     }
 
+    fn make_private_dir(&self, path: &str) -> io::Result<()> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(local(path))
+    }
+
+    fn access(&self, path: &str) -> io::Result<Option<Access>> {
+        local_access::of(local(path)).map(Some)
+    }
+
+    fn change_access(&self, path: &str, change: AccessChange, to: &Access) -> io::Result<()> {
+        local_access::change(local(path), change, to)
+    }
+
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
         fs::rename(local(from), local(to))
     }
@@ -90,9 +105,25 @@ impl Storage for LocalStorage {
     }
 
     fn rename_if_absent(&self, from: &str, to: &str) -> io::Result<bool> {
-        match fs::hard_link(local(from), local(to)) {
+        let (from, to) = (local(from), local(to));
+        let renamed = match fs::hard_link(from, to) {
+            // NFS has only the first call, and file systems without links only the second.
+            Err(refusal)
+                if matches!(
+                    refusal.kind(),
+                    ErrorKind::PermissionDenied | ErrorKind::Unsupported
+                ) =>
+            {
+                match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+                    Err(Errno::INVAL | Errno::NOSYS) => Err(refusal),
+                    renamed => renamed.map_err(Into::into),
+                }
+            }
+            linked => linked,
+        };
+        match renamed {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            linked => linked.map(|()| true),
+            renamed => renamed.map(|()| true),
         }
     }
 

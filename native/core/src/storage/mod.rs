@@ -1,12 +1,17 @@
 //! The file system, as the engine sees it. Paths are strings, with or without a scheme.
 
+pub(crate) mod access;
 pub(crate) mod checksum;
 pub(crate) mod glob;
 pub(crate) mod local;
+mod local_access;
+pub(crate) mod local_scratch;
+pub(crate) mod owner;
 pub(crate) mod path;
 pub(crate) mod reader;
 pub(crate) mod store;
 
+use self::access::{Access, AccessChange};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -89,6 +94,11 @@ pub trait Storage: Send + Sync {
         fill(self.create(path, durability)?)
     }
 
+    /// The same on an object store, unless the name is taken by the time that the file is whole.
+    fn put_if_absent(&self, _path: &str, _fill: Fill) -> io::Result<bool> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     /// Compresses with the storage's own codec, into the file at `path`.
     fn create_compressed(&self, _path: &str, _: Durability) -> io::Result<Box<dyn FileWriter>> {
         Err(io::Error::new(io::ErrorKind::Unsupported, "this storage has no codec of its own"))
@@ -96,6 +106,21 @@ pub trait Storage: Send + Sync {
 
     /// Makes a directory and its parents, if they are missing.
     fn make_dir(&self, path: &str) -> io::Result<()>;
+
+    /// Makes a directory that only its owner can enter. Its parent is there already.
+    fn make_private_dir(&self, path: &str) -> io::Result<()> {
+        self.make_dir(path)
+    }
+
+    /// `None` if the storage keeps none for its files.
+    fn access(&self, _path: &str) -> io::Result<Option<Access>> {
+        Ok(None)
+    }
+
+    /// Makes one change to who may use a path. It fails with `PermissionDenied` if it is not allowed.
+    fn change_access(&self, _path: &str, _change: AccessChange, _to: &Access) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 
     /// Renames in one step. A file replaces a file, but nothing replaces a directory that holds
     /// anything, or moves into one.
@@ -105,7 +130,8 @@ pub trait Storage: Send + Sync {
         Ok(StorageKind::Unknown)
     }
 
-    /// Gives a small file a name in one step, unless that is taken. The old name may stay.
+    /// Gives a file a name in one step, unless that is taken. The old name may stay. On an object
+    /// store the file must be small.
     fn rename_if_absent(&self, _from: &str, _to: &str) -> io::Result<bool> {
         Err(io::ErrorKind::Unsupported.into())
     }

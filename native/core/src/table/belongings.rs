@@ -6,13 +6,15 @@ use std::collections::HashSet;
 use serde::de::IgnoredAny;
 
 use super::json::read_json;
+use super::log::leftovers::staged_commits;
 use super::manifest::Manifest;
 use super::skipped::count_skipped;
 use super::standing::Standing;
+use super::summary::Summary;
 use super::{master, names};
 use crate::cells::sindex::Sindex;
 use crate::error::{Error, Result, listed};
-use crate::runtime::units::MIB;
+
 use crate::storage::Entry;
 use crate::storage::path::{is_draft, join};
 use crate::storage::store::Store;
@@ -53,6 +55,8 @@ pub(crate) fn check_only_an_index(store: &Store, dir: &str) -> Result<()> {
     if entries.is_empty() {
         return Ok(());
     }
+    // A commit that has no staging any more has ended, so the version that is read later shows it.
+    let staged = staged_commits(store, dir)?;
     let master =
         entries.iter().find(|entry| names::is_master(&entry.name)).map(|it| it.name.clone());
     if master.is_none() && !has_versions(&entries) {
@@ -73,13 +77,17 @@ pub(crate) fn check_only_an_index(store: &Store, dir: &str) -> Result<()> {
     };
     entries.retain(|it| {
         let is_own = own.contains(&it.name) || names::is_table(&it.name) || is_fragment(&it.name);
-        let is_of_commit = names::is_file_of_commit(&it.name);
+        let is_of_commit = names::is_file_of(&it.name, &staged);
         let is_of_log = [names::VERSIONS, names::STAGING, names::DROPPED].contains(&&*it.name);
         if it.is_dir { !is_of_log } else { !(is_own || is_of_commit || is_litter(it)) }
     });
     if !entries.is_empty() {
         let aside = proved_files_aside(store, dir, &listing)?;
         entries.retain(|entry| entry.is_dir || !aside.contains(&entry.name));
+        // A commit that has failed meanwhile has taken its files away.
+        let still_there =
+            HashSet::<String>::from_iter(store.list(dir)?.into_iter().map(|it| it.name));
+        entries.retain(|entry| still_there.contains(&entry.name));
     }
     if entries.is_empty() {
         return Ok(());
@@ -129,20 +137,19 @@ fn proved_files_aside(store: &Store, dir: &str, entries: &[Entry]) -> Result<Vec
     Ok(hidden.chain(manifest.names().cloned()).collect())
 }
 
-/// Fails unless a file that the user named can be written: nothing is there, or an empty file, or
-/// one whose bytes `is_ours` knows as `what`.
-pub fn check_replaceable_file(
-    store: &Store,
-    path: &str,
-    what: &str,
-    is_ours: impl FnOnce(&[u8]) -> bool,
-) -> Result<()> {
-    /// Above any plan or picture. A larger file is not read to find out.
-    const MAX_SIZE: u64 = 256 * MIB as u64;
-    let Some(found) = store.status(path)? else { return Ok(()) };
-    if !found.is_dir && (found.size == 0 || found.size <= MAX_SIZE && is_ours(&store.read(path)?)) {
+/// An input that is empty by accident, as when its producer has failed, must not cost an index.
+pub(crate) fn check_loses_no_records(store: &Store, dir: &str, built: &Summary) -> Result<()> {
+    let may_have_records = |it: Vec<Entry>| has_own_master(&it);
+    if built.indexed + built.skipped > 0 || !may_have_records(store.list_if_there(dir)?) {
         return Ok(());
     }
-    let problem = format!("it exists and is not {what}, so it is not replaced; name a new file");
-    Err(Error::input(path, problem))
+    let Standing { files, manifest, .. } = Standing::read(store, dir)?;
+    if files.iter().all(|it| it.records == 0) && manifest.is_none_or(|it| it.skipped == 0) {
+        return Ok(());
+    }
+    let remedy = "check what made the input; to empty the index, remove it first";
+    Err(Error::input(
+        dir,
+        format!("the input has no records, so it does not replace this index; {remedy}"),
+    ))
 }

@@ -7,6 +7,7 @@ use crate::formats::block::Destination;
 use crate::formats::codec::Codec;
 use crate::runtime::units::seconds_since_epoch;
 use crate::storage::path::is_hidden;
+use std::collections::HashSet;
 
 pub(crate) const MANIFEST: &str = "_gridwright.json";
 pub(crate) const SUCCESS: &str = "_SUCCESS";
@@ -110,6 +111,11 @@ pub(crate) fn is_file_of_commit(name: &str) -> bool {
         && (prefix_of(name).is_some() || is_of_task(name, UNPLACED) || is_checksums(name))
 }
 
+/// Whether a task of one of these commits would give a file this name.
+pub(crate) fn is_file_of(name: &str, commits: &HashSet<String>) -> bool {
+    is_file_of_commit(name) && commit_of(name).is_some_and(|(id, _)| commits.contains(id))
+}
+
 fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -143,6 +149,11 @@ pub(crate) fn is_fragment(name: &str) -> bool {
 
 pub(crate) fn is_skipped(name: &str) -> bool {
     is_of_task(name, SKIPPED)
+}
+
+/// Whether it names a file that describes the index, and is written anew as that changes.
+pub(crate) fn is_description(name: &str) -> bool {
+    [MANIFEST, SUCCESS].contains(&name) || is_master(name) || is_table(name)
 }
 
 pub(crate) fn is_checksums(name: &str) -> bool {

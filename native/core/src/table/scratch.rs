@@ -7,9 +7,9 @@
 
 use std::io::ErrorKind;
 
-use super::owner;
-use super::owner::Liveness;
 use crate::error::{Error, Result};
+use crate::storage::owner;
+use crate::storage::owner::Liveness;
 use crate::storage::path::{join, split_name};
 use crate::storage::store::Store;
 
@@ -30,6 +30,12 @@ pub(super) fn path_for(output: &str, owner: &str) -> String {
 pub(super) fn is_scratch(path: &str) -> bool {
     let (_, name) = split_name(path);
     name.starts_with('.') && name.contains(MARK)
+}
+
+/// Makes the directory of a file, which may be the scratch that `submit --dry-run` has named.
+pub(crate) fn make_parent(store: &Store, path: &str) -> Result<()> {
+    let parent = split_name(path).0;
+    if is_scratch(parent) { store.make_private_dir(parent) } else { store.make_lasting_dir(parent) }
 }
 
 /// The scratch directories beside `output`, and whether their owners still run.

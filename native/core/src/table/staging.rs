@@ -1,8 +1,10 @@
 //! Makes an output whole or absent: the index is built beside it and then renamed.
 
-use super::{belongings, names, owner, scratch};
+use super::permissions::Permissions;
+use super::summary::Summary;
+use super::{belongings, names, scratch};
 use crate::error::{Error, Result};
-use crate::storage::Durability;
+use crate::storage::{Durability, owner};
 
 use crate::storage::path::{is_hidden, join, split_name, split_root};
 use crate::storage::store::Store;
@@ -31,22 +33,45 @@ impl Staging {
         let mut staging = Self::for_owner(store, output, if_exists, &owner::this_process())?;
         scratch::recover(store, &staging.output)?;
         staging.check_replaceable()?;
-        store.make_lasting_dir(split_name(&staging.output).0)?;
-        store.make_dir(&staging.scratch)?;
+        store.make_private_dir(&staging.scratch)?;
         staging.is_ours = true;
         Ok(staging)
     }
 
     /// For a commit to the index in `dir`. While this exists, others leave the commit's files alone.
-    pub(super) fn inside(store: &Store, dir: &str, commit: &str) -> Result<Self> {
-        let scratch =
-            join(&join(dir, names::STAGING), &format!("{commit}_{}", owner::this_process()));
+    pub(super) fn inside(
+        store: &Store,
+        dir: &str,
+        commit: &str,
+        permissions: &Permissions,
+    ) -> Result<Self> {
+        let root = join(dir, names::STAGING);
+        permissions.make_dir(store, &root)?;
+        let scratch = join(&root, &format!("{commit}_{}", owner::this_process()));
         let (store, output, if_exists) = (store.clone(), dir.into(), IfExists::Refuse);
         let staging = Self { store, output, scratch, if_exists, is_ours: true };
-        staging.store.make_dir(&staging.scratch)?;
+        staging.store.make_private_dir(&staging.scratch)?;
         // An object store has no empty directories.
         staging.store.without_sync().write(&join(&staging.scratch, "owner"), b"")?;
         Ok(staging)
+    }
+
+    /// The same directory, for a job that uses it and leaves its removal to this one.
+    pub(super) fn lent(&self) -> Self {
+        let (store, output, scratch) =
+            (self.store.clone(), self.output.clone(), self.scratch.clone());
+        Self { store, output, scratch, if_exists: self.if_exists, is_ours: false }
+    }
+
+    /// Leaves it to a later run.
+    pub(super) fn keep(&mut self) {
+        self.is_ours = false;
+    }
+
+    /// Removes it now, so that a failure can be reported.
+    pub(super) fn remove(&mut self) -> Result<()> {
+        self.keep();
+        self.store.remove(&self.scratch)
     }
 
     pub(super) fn replacing(mut self) -> Self {
@@ -165,7 +190,14 @@ impl Staging {
     }
 
     /// Puts the finished index in place. Its commit has synced its files.
-    pub fn publish(mut self) -> Result<()> {
+    pub fn publish(self, built: &Summary) -> Result<()> {
+        if self.if_exists == IfExists::Replace {
+            belongings::check_loses_no_records(&self.store, &self.output, built)?;
+        }
+        self.put_in_place()
+    }
+
+    fn put_in_place(mut self) -> Result<()> {
         if self.store.is_object_store(&self.output)? {
             let remedy = "leave out --publish, or use `index` or `submit`";
             return Err(Error::input(
@@ -173,17 +205,28 @@ impl Staging {
                 format!("an object store cannot rename a directory; {remedy}"),
             ));
         }
-        self.rename_into_place()?;
+        let replaces = self.check_replaceable()?;
+        if replaces {
+            self.take_permissions_of_output()?;
+        }
+        self.rename_into_place(replaces)?;
         // The old index goes with the scratch, so that stays until the new name is on disk.
-        self.is_ours = false;
-        self.store.sync(split_name(&self.output).0)?;
-        self.is_ours = true;
-        Ok(())
+        self.keep();
+        let done = self.store.sync(split_name(&self.output).0).and_then(|()| self.remove());
+        done.map_err(|cause| Error::input(&self.output, format!("it is in place, but {cause}")))
     }
 
-    fn rename_into_place(&mut self) -> Result<()> {
+    fn take_permissions_of_output(&self) -> Result<()> {
+        let (store, dir) = (&self.store, &self.dir());
+        let permissions = Permissions::of(store, &self.output, &store.list(&self.output)?)?;
+        let files = store.list(dir)?.into_iter().filter(|it| !it.is_dir);
+        permissions
+            .give(store, &Vec::from_iter(files.map(|it| it.name)), |name| join(dir, name))?;
+        permissions.give_to_dir(store, dir)
+    }
+
+    fn rename_into_place(&mut self, replaces: bool) -> Result<()> {
         let old = join(&self.scratch, scratch::OLD);
-        let replaces = self.check_replaceable()?;
         // Until the outcome is known, the scratch may hold the only copy of the old index.
         let was_ours = std::mem::take(&mut self.is_ours);
         let moved = if replaces { self.store.rename(&self.output, &old) } else { Ok(()) };
@@ -216,7 +259,7 @@ impl Staging {
             return Err(Error::damaged(&self.output, format!("{problem}, so it is not written")));
         }
         self.store.sync_all(&self.dir(), &Vec::from_iter(entries.iter().map(|it| &it.name)))?;
-        self.publish()
+        self.put_in_place()
     }
 }
 

@@ -27,11 +27,13 @@ impl Standing {
         let has = |name: &str| listing.iter().any(|entry| entry.name == name);
         let mut manifest = has(names::MANIFEST).then(|| load_named(store, dir)).transpose()?;
         let build = manifest.as_ref().and_then(|it| it.build.clone());
-        let log = Log::new(store, dir, build.as_deref().unwrap_or(FIRST_OBJECT_LOG));
+        let log = Log::new(store, dir);
         if manifest.as_ref().is_none_or(|it| it.history.version == 0) {
             let by_master = Self::by_master(store, dir, listing, manifest.take());
             // Only a commit changes the master, so until the first it is that of the build.
-            let Some(first) = log.first_state()? else { return by_master };
+            let Some(first) = log.first_state(build.as_deref().unwrap_or(FIRST_OBJECT_LOG))? else {
+                return by_master;
+            };
             manifest = Some(first);
         }
         let mut state = manifest.ok_or_else(|| Error::Bug("a log has no state".into()))?;
@@ -41,7 +43,8 @@ impl Standing {
             let present: HashSet<&String> = listing.iter().map(|entry| &entry.name).collect();
             // A later version may have dropped a file before it could be listed.
             if state.names().all(|name| present.contains(name))
-                || !log.has(state.history.version + 1)?
+                || !log
+                    .has(state.build.as_deref().unwrap_or_default(), state.history.version + 1)?
             {
                 let (sindex, files) =
                     (state.partitioning.sindex, std::mem::take(&mut state.history.files));

@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::log::Log;
+use super::log::{FIRST_OBJECT_LOG, Log};
 use super::names;
 use crate::error::{Error, Result};
 use crate::storage::path::{join, split_name};
@@ -69,6 +69,8 @@ impl Version {
             (stamp, _) if stamp == self.stamp => Ok(()),
             // A commit names a build that had no id, or no manifest yet.
             (Stamp::Build(id), Some((own, _))) if id == *own => Ok(()),
+            // On an object store, the first version settles which of several first builds wins.
+            (Stamp::Build(_), Some((own, 0))) if own == FIRST_OBJECT_LOG => Ok(()),
             // On an object store, the first build's staging makes the directory.
             (Stamp::NoManifest, Some(_)) if self.is_absent() => Ok(()),
             _ => Err(Error::Changed(self.dir.clone())),
@@ -78,7 +80,7 @@ impl Version {
     /// Whether its log has a later version.
     pub fn is_outdated(&self, store: &Store) -> Result<bool> {
         let Some((build, number)) = &self.logged else { return Ok(false) };
-        Log::new(store, &self.dir, build).has(number + 1)
+        Log::new(store, &self.dir).has(build, number + 1)
     }
 
     /// Opens one of its files, which `compact --keep-for` may have moved.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use gridwright_core::frontend::Scan;
+use gridwright_core::frontend::{ExportTarget, Scan};
 use gridwright_core::{
     AppendOptions, CompactOptions, Index, Join, Progress, Query, Rect, Result, Search, Store,
     append, compact,
@@ -45,8 +45,8 @@ fn answers(scratch: &Scratch) -> Vec<Result<Vec<String>>> {
         Ok(sorted(found))
     };
     let exported = || {
-        _ = fs::remove_file(scratch.path("rows.geojson"));
-        open()?.export(&window.into(), &scratch.path("rows.geojson"))?;
+        let target = ExportTarget { path: &scratch.path("rows.geojson"), overwrites: true };
+        open()?.export(&window.into(), target, progress)?;
         Ok(sorted(scratch.read("rows.geojson").lines().map(|it| it.trim_end_matches(','))))
     };
     let as_input = || {

@@ -5,7 +5,7 @@ use std::io::Read;
 
 use super::Schema;
 use super::cell_format::{CellFormat, Encoding, FileBody, RecordChecker, StoredFile};
-use super::codec::Codec;
+
 use super::columns::ColumnOptions;
 use super::source::FileSplit;
 use super::text::cell_format::{TextFormat, records_below};

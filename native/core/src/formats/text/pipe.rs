@@ -1,9 +1,8 @@
 //! Input that arrives through a pipe.
 
+use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
-
-use tempfile::NamedTempFile;
 
 use super::chunks::Chunks;
 use super::features::Features;
@@ -18,7 +17,9 @@ use crate::error::{Error, Result};
 use crate::formats::columns::ColumnOptions;
 use crate::formats::source::{Origin, ReadOptions, STANDARD_INPUT as NAME, Source, UserFile};
 use crate::runtime::progress::Progress;
+use crate::runtime::standard_input::StandardInput;
 use crate::runtime::units::{KIB, MIB};
+use crate::storage::local_scratch::LocalScratch;
 use crate::storage::store::Store;
 
 /// The lines of a pipe, after the first `preamble`.
@@ -41,7 +42,8 @@ fn lines_of<'a>(
 
 /// A copy of standard input, which can be sampled and then read. Dropping it removes it.
 pub(crate) struct Spool {
-    file: NamedTempFile,
+    _scratch: LocalScratch,
+    path: String,
     size: u64,
 }
 
@@ -52,20 +54,33 @@ impl Spool {
         max_record: usize,
         progress: &Progress,
     ) -> Result<Self> {
+        Self::copy(dir, columns, max_record, progress).map_err(|error| progress.explain(error))
+    }
+
+    fn copy(
+        dir: &Path,
+        columns: &ColumnOptions,
+        max_record: usize,
+        progress: &Progress,
+    ) -> Result<Self> {
         let dir_name = dir.display().to_string();
         let failed = || Error::io("copy standard input into", &dir_name);
         const MAGIC_LENGTH: u64 = 8;
-        let mut start = Vec::new();
-        io::stdin().take(MAGIC_LENGTH).read_to_end(&mut start).map_err(Error::io("read", NAME))?;
+        let scratch = LocalScratch::new(dir)?;
+        let (mut start, mut stdin) = (Vec::new(), StandardInput(progress));
+        stdin
+            .by_ref()
+            .take(MAGIC_LENGTH)
+            .read_to_end(&mut start)
+            .map_err(Error::io("read", NAME))?;
         let extension = extension_by_magic(&start);
-        let file = tempfile::Builder::new().suffix(extension.unwrap_or_default()).tempfile_in(dir);
-        let (mut spool, mut bytes) = (
-            Self { file: file.map_err(failed())?, size: 0 },
-            io::Cursor::new(start).chain(io::stdin()),
-        );
+        let path = scratch.path(&format!("input{}", extension.unwrap_or_default()));
+        let mut file = File::create_new(&path).map_err(failed())?;
+        let mut spool = Self { _scratch: scratch, path, size: 0 };
+        let mut bytes = io::Cursor::new(start).chain(stdin);
         let mut add = |bytes: &[u8]| {
             spool.size += bytes.len() as u64;
-            spool.file.write_all(bytes).map_err(failed()).and_then(|()| progress.check())
+            file.write_all(bytes).map_err(failed()).and_then(|()| progress.check())
         };
         if extension.is_some() {
             let mut piece = vec![0; MIB];
@@ -84,11 +99,7 @@ impl Spool {
     }
 
     pub fn file(&self) -> UserFile {
-        UserFile {
-            path: self.file.path().display().to_string(),
-            size: self.size,
-            origin: Origin::Pipe,
-        }
+        UserFile { path: self.path.clone(), size: self.size, origin: Origin::Pipe }
     }
 }
 

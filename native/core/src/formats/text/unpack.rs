@@ -30,7 +30,8 @@ pub(super) fn extension_by_magic(start: &[u8]) -> Option<&'static str> {
         }
         [0xfd, b'7', b'z', b'X', b'Z', ..] => Some(XZ),
         [b'P', b'K', 3, 4, ..] => Some(archive::EXTENSION),
-        [b'P', b'A', b'R', b'1', 0x15, ..] => Some(".parquet"),
+        // Parquet is known by its start, and a glob for an index's files must not match the copy.
+        [b'P', b'A', b'R', b'1', 0x15, ..] => Some(""),
         _ => None,
     }
 }

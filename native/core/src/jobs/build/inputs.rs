@@ -35,7 +35,7 @@ impl Input {
 }
 
 pub struct Inputs {
-    pub(super) found: Vec<Input>,
+    found: Vec<Input>,
     has_standard_input: bool,
 }
 
@@ -44,6 +44,11 @@ impl Inputs {
     pub fn find(store: &Store, names: &[String]) -> Result<Self> {
         let (piped, named): (Vec<_>, Vec<_>) = names.iter().partition(|name| *name == "-");
         Ok(Self { found: expand(store, &named)?, has_standard_input: !piped.is_empty() })
+    }
+
+    /// The files and indexes, without standard input.
+    pub(in crate::jobs) fn found(&self) -> &[Input] {
+        &self.found
     }
 
     /// With standard input as a file in `dir`, which lasts as long as its spool.
@@ -104,7 +109,7 @@ fn expand(store: &Store, inputs: &[&String]) -> Result<Vec<Input>> {
 struct Walk<'a> {
     store: &'a Store,
     /// The identities of the files and directories so far, which also ends a loop of links.
-    seen: HashSet<String>,
+    seen: HashSet<(String, bool)>,
     found: Vec<(String, Input)>,
 }
 
@@ -113,7 +118,8 @@ impl Walk<'_> {
         let resolved = self.store.resolve(&path)?;
         let (root, rest) = split_root(&resolved);
         let identity = root.trim_end_matches(":8020").to_ascii_lowercase() + rest;
-        if !self.seen.insert(identity.clone()) {
+        // On an object store a file and a directory can have one name.
+        if !self.seen.insert((identity.clone(), entry.is_dir)) {
             log::warn!("{path:?} is reached more than once; it is read once");
             return Ok(());
         }

@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, excerpt};
 use crate::jobs::split::Split;
-use crate::storage::path::{split_name, split_root};
+use crate::storage::path::split_root;
 use crate::storage::store::Store;
-use crate::table::belongings::check_replaceable_file;
 use crate::table::commit::receipt::TaskId;
+use crate::table::output_file::OutputFile;
+use crate::table::scratch;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct MapTask {
@@ -34,18 +35,15 @@ impl MapTask {
         (0..).zip(groups).map(task).collect()
     }
 
-    /// Saves the tasks, one a line.
-    pub fn save_all(tasks: &[Self], store: &Store, path: &str) -> Result<()> {
-        store.make_dir(split_name(path).0)?;
-        store.write(
-            path,
-            tasks.iter().map(|task| task.to_json() + "\n").collect::<String>().as_bytes(),
-        )
+    /// The tasks, one a line.
+    pub fn to_lines(tasks: &[Self]) -> Vec<u8> {
+        tasks.iter().map(|task| task.to_json() + "\n").collect::<String>().into_bytes()
     }
 
-    /// Refuses to save tasks over anything but tasks.
-    pub fn check_replaceable(store: &Store, path: &str) -> Result<()> {
-        check_replaceable_file(store, path, "a list of splits", |bytes| {
+    /// It replaces nothing but tasks.
+    pub fn output_file<'a>(store: &'a Store, path: &'a str) -> Result<OutputFile<'a>> {
+        scratch::make_parent(store, path)?;
+        OutputFile::replacing_own(store, path, "a list of splits", |bytes| {
             bytes
                 .trim_ascii_end()
                 .split(|&byte| byte == b'\n')

@@ -34,7 +34,7 @@ use crate::table::summary::Summary;
 pub struct Build {
     pub(crate) store: Store,
     pub planned: Planned,
-    /// If it ends as a version. It comes first, so that its files go before the staging does.
+    /// If it ends as a version.
     pub(in crate::jobs) transaction: Option<Transaction>,
     pub staging: Staging,
     if_exists: IfExists,
@@ -120,7 +120,7 @@ impl Build {
         progress: &Progress,
     ) -> Result<Self> {
         let inputs = Inputs::find(store, inputs)?;
-        staging.check_apart_from(store, inputs.found.iter().map(Input::path))?;
+        staging.check_apart_from(store, inputs.found().iter().map(Input::path))?;
         let planned = Planned::new(store, inputs, staging.scratch(), settings, progress)?;
         Ok(Self {
             store: store.clone(),
@@ -151,6 +151,6 @@ impl Build {
             (None, Some(fragment)) => commit_fragment(store, &dir, fragment)?,
             (None, None) => commit(store, &dir)?,
         };
-        self.staging.publish().map(|()| summary)
+        self.staging.publish(&summary).map(|()| summary)
     }
 }

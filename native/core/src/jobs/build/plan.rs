@@ -18,13 +18,13 @@ use crate::formats::text::layout::Line;
 use crate::jobs::writer::options::{RecordSettings, WriterOptions};
 use crate::runtime::units::GIB;
 use crate::storage::Durability;
-use crate::storage::path::split_name;
+
 use crate::storage::store::Store;
-use crate::table::belongings::check_replaceable_file;
 use crate::table::commit::degrees::DegreeCheck;
 use crate::table::commit::fragment::Role;
 use crate::table::json::{read_json, unsealed_json};
-use crate::table::names;
+use crate::table::output_file::OutputFile;
+use crate::table::{names, scratch};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
@@ -120,14 +120,14 @@ impl Plan {
         Ok(plan)
     }
 
-    pub fn save(&self, store: &Store, path: &str) -> Result<()> {
-        store.make_dir(split_name(path).0)?;
-        store.write(path, &unsealed_json(self)?)
+    pub fn to_json(&self) -> Result<Vec<u8>> {
+        unsealed_json(self)
     }
 
-    /// Refuses to save a plan over anything but a plan: the path may be an input, typed last.
-    pub fn check_replaceable(store: &Store, path: &str) -> Result<()> {
-        check_replaceable_file(store, path, "a plan", |_| Self::load(store, path).is_ok())
+    /// It replaces nothing but a plan: the path may be an input, typed last.
+    pub fn output_file<'a>(store: &'a Store, path: &'a str) -> Result<OutputFile<'a>> {
+        scratch::make_parent(store, path)?;
+        OutputFile::replacing_own(store, path, "a plan", |_| Self::load(store, path).is_ok())
     }
 
     pub fn cells(&self) -> &[Cell] {

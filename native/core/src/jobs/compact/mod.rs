@@ -109,9 +109,7 @@ impl<'a> Compaction<'a> {
                 "its boxes cannot be read from its records, so they cannot be rewritten",
             ));
         }
-        // Bound in this order, the transaction ends first.
-        let (_staging, mut transaction) =
-            Transaction::begin(index).map(|(it, staging)| (staging, it))?;
+        let (mut transaction, _) = Transaction::begin(index)?;
         transaction.write_in_place_if_cheaper()?;
         self.progress.expect(groups.iter().map(|group| total_size(&group.files)).sum());
         self.rewrite(index, &groups, &transaction)?;

@@ -8,7 +8,8 @@ use super::probe::Stream;
 use super::reader::Context;
 use crate::error::Result;
 use crate::geometry::rect::Rect;
-use crate::jobs::export::temporary_file_failed;
+use crate::storage::local_scratch::LocalScratch;
+
 use crate::jobs::split::Split;
 use crate::runtime::parallel;
 use crate::runtime::progress::Progress;
@@ -32,12 +33,11 @@ impl JoinPlan {
             }
         }
 
-        let scratch = tempfile::Builder::new().prefix("gridwright-join-").tempdir();
-        let (scratch, memory) = (scratch.map_err(temporary_file_failed())?, self.memory / threads);
+        let (scratch, memory) = (LocalScratch::new(&std::env::temp_dir())?, self.memory / threads);
         let mut plan = self.clone();
         for side in Side::BOTH.into_iter().filter(|&side| !self.is_partitioned(side)) {
             log::debug!("the {} side is partitioned first", side.name());
-            let dir = scratch.path().join(side.name()).display().to_string();
+            let dir = scratch.path(side.name());
             let build = self.partition(store, (side, &dir), (memory, threads), progress)?;
             build.run_here(threads, progress)?;
             plan.use_partitioned(store, side, &dir)?;

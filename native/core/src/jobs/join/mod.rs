@@ -19,7 +19,7 @@ use self::condition::Condition;
 use self::output::Outcome;
 use self::plan::{JoinPlan, Side, Wanted};
 use self::summary::JoinSummary;
-use super::export::Export;
+use super::export::{Export, ExportTarget};
 use crate::error::{Error, Result};
 use crate::formats::columns::ColumnOptions;
 use crate::formats::policy::RecordPolicy;
@@ -61,6 +61,7 @@ pub struct Join {
     pub(crate) policy: RecordPolicy,
     condition: Condition,
     keeps_unmatched: bool,
+    overwrites: bool,
     memory: Option<usize>,
     threads: usize,
 }
@@ -75,6 +76,7 @@ impl Join {
             policy: RecordPolicy::default(),
             condition: Condition::default(),
             keeps_unmatched: false,
+            overwrites: false,
             memory: None,
             threads: all_cores(),
         }
@@ -88,6 +90,11 @@ impl Join {
     /// Also gives each left record that has no partner, with empty right columns.
     pub fn keep_unmatched(self, keeps_unmatched: bool) -> Self {
         Self { keeps_unmatched, ..self }
+    }
+
+    /// Lets `write` replace a file of the same format.
+    pub fn overwrite(self, overwrites: bool) -> Self {
+        Self { overwrites, ..self }
     }
 
     /// Counts malformed records and leaves them out, where they would be an error.
@@ -138,7 +145,12 @@ impl Join {
 
     /// Writes the result to a new `.parquet`, `.csv` or `.geojson` file. A row's geometry is the left one.
     pub fn write(&self, path: &str, progress: &Progress) -> Result<JoinSummary> {
-        let export = Export::begin(&self.store, path)?;
+        let export = Export::begin(
+            &self.store,
+            ExportTarget { path, overwrites: self.overwrites },
+            &self.paths,
+            progress,
+        )?;
         let wanted = if export.is_csv() { Wanted::Csv } else { Wanted::Rows };
         let plan = JoinPlan::new(self, wanted, MEMORY, progress)?;
         let Outcome { summary, mut types, .. } =

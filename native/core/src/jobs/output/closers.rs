@@ -1,6 +1,5 @@
 //! A bounded pool that finishes files in the background and hands back every outcome.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread::{Builder, JoinHandle};
@@ -129,12 +128,10 @@ impl Closers {
 
     /// Waits a moment for a close to end.
     fn wait(&mut self, progress: OnProgress) -> Result<()> {
-        let before = self.shared.output.activity.load(Relaxed);
+        let before = self.shared.output.activity.steps();
         match self.outcomes.recv_timeout(Duration::from_millis(250)) {
             Ok(outcome) => self.accept(outcome)?,
-            Err(RecvTimeoutError::Timeout)
-                if self.shared.output.activity.load(Relaxed) == before =>
-            {
+            Err(RecvTimeoutError::Timeout) if self.shared.output.activity.steps() == before => {
                 return Ok(());
             }
             Err(_) => {}
@@ -154,6 +151,7 @@ impl Closers {
 impl Drop for Closers {
     /// No thread may outlive its writer: it could write into a directory that is being removed.
     fn drop(&mut self) {
+        self.shared.output.activity.give_up();
         let stopped = self.workers.iter().all(|_| self.jobs.send(None).is_ok());
         if !stopped || self.workers.drain(..).any(|worker| worker.join().is_err()) {
             log::error!("a closing thread did not stop cleanly");

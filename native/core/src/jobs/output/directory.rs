@@ -2,8 +2,9 @@
 
 use std::io::{self, Read, Write};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::activity::Activity;
 use super::read_back::read_back;
 use super::spill::{Spill, SpilledBlock};
 use super::{Compression, TaskOutput};
@@ -59,8 +60,8 @@ pub(super) struct OutputDirectory {
     closes_at_once: bool,
     /// Several, because the kernel lets one thread at a time write to a file.
     spills: [Spill; 8],
-    /// Grows while background closes get anywhere.
-    pub activity: AtomicU64,
+
+    pub activity: Activity,
 }
 
 impl OutputDirectory {
@@ -99,7 +100,7 @@ impl OutputDirectory {
             openings: AtomicUsize::new(limit.min(store.storage.open_limit(dir))),
             closes_at_once: store.storage.closes_at_once(dir),
             spills: std::array::from_fn(|_| Spill::new(spill_dir.clone())),
-            activity: AtomicU64::new(0),
+            activity: Activity::default(),
         })
     }
 
@@ -292,27 +293,27 @@ impl OutputDirectory {
 /// Counts reads and writes, as a sign of life.
 struct Watched<'a, S> {
     stream: S,
-    activity: &'a AtomicU64,
+    activity: &'a Activity,
     written: u64,
     pieces: Option<PieceChecksums>,
 }
 
 impl<'a, S> Watched<'a, S> {
-    fn new(stream: S, activity: &'a AtomicU64) -> Self {
+    fn new(stream: S, activity: &'a Activity) -> Self {
         Self { stream, activity, written: 0, pieces: None }
     }
 }
 
 impl<S: Read> Read for Watched<'_, S> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.activity.fetch_add(1, Relaxed);
+        self.activity.note()?;
         self.stream.read(buffer)
     }
 }
 
 impl<S: Write> Write for Watched<'_, S> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.activity.fetch_add(1, Relaxed);
+        self.activity.note()?;
         let count = self.stream.write(bytes)?;
         self.written += count as u64;
         self.pieces.iter_mut().for_each(|it| it.add(&bytes[..count]));

@@ -1,5 +1,6 @@
 //! From batches to blocks, and from blocks to one task's files and fragment.
 
+mod activity;
 pub(crate) mod bins;
 pub(crate) mod cell_files;
 mod closers;

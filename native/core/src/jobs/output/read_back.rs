@@ -2,9 +2,8 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
+use super::activity::Activity;
 use crate::error::{Error, Result};
 use crate::formats::Schema;
 use crate::formats::batch::{Batch, BatchSink, SetAside};
@@ -36,7 +35,7 @@ pub(super) fn read_back(
     written: &TaskFile,
     format: Format,
     schema: Option<&Schema>,
-    activity: &AtomicU64,
+    activity: &Activity,
 ) -> Result<()> {
     // Its name, which shows its codec, is not yet that of its path.
     let file = decoded(store.open(path)?, &written.name)?;
@@ -52,7 +51,7 @@ pub(super) fn read_back(
     let open = OpenSplit { store, split: &split, file, origin: Origin::Index };
     let (mut source, mut found) = (split.framing.open(open, options)?, Counter(0));
     while source.read(&mut found)?.is_some() {
-        activity.fetch_add(1, Relaxed);
+        activity.note().map_err(Error::io("read", path))?;
     }
     if found.0 != written.records {
         let problem =

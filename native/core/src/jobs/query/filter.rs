@@ -128,6 +128,11 @@ impl Search {
         Self { threads: Some(threads), ..self }
     }
 
+    /// The input that holds its geometries, if one does.
+    pub(in crate::jobs) fn file(&self) -> Option<&str> {
+        if let Filter::File(path) = &self.filter { Some(path) } else { None }
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         match self.filter {
             Filter::Window(it) if !(it.x1 <= it.x2 && it.y1 <= it.y2) => {

@@ -77,7 +77,7 @@ impl Index {
         };
         let (mut problems, (in_files, balances)) =
             (self.check_directory(), verifier.check_files()?);
-        problems.extend(in_files);
+        problems.extend(self.check_leftovers()?.into_iter().chain(in_files));
         if problems.is_empty() {
             let uneven = (0..).zip(&balances.of_cells).filter(|(_, balance)| **balance != 0);
             verifier.suspects = uneven.map(|(cell, _)| cell).take(MAX_SUSPECTS).collect();
@@ -109,7 +109,7 @@ impl Index {
         let added =
             |it: &Entry| Error::damaged(&join(self.dir(), &it.name), "it is not in the master");
         let mut problems: Vec<_> = self.unlisted().map(added).collect();
-        self.name_leftovers();
+
         if matches!(self.author, Author::Gridwright(_))
             && self.version() == 0
             && !present().any(|name| name == names::SUCCESS)

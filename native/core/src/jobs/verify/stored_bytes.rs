@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, BufReader};
 
 use crate::error::{Error, Result, listed};
+use crate::table::log::leftovers::staged_commits;
 
 use crate::runtime::parallel;
 use crate::runtime::parallel::all_cores;
@@ -45,20 +46,34 @@ impl Index {
             .collect())
     }
 
-    /// They do no harm to the index itself, and may be those of a writer at work.
-    pub(super) fn name_leftovers(&self) {
-        let own: HashSet<&String> =
-            self.own_names().chain(self.manifest().into_iter().flat_map(Manifest::names)).collect();
-        let left = self
-            .listing
-            .iter()
-            .filter(|it| self.may_be_leftover(&it.name) && !own.contains(&it.name));
-        let left = listed(left.map(|it| it.name.clone()));
-        if !left.is_empty() {
+    /// Those of a writer that has its staging do no harm to the index itself. Any other is foreign.
+    pub(super) fn check_leftovers(&self) -> Result<Vec<Error>> {
+        let Some(manifest) = self.manifest() else { return Ok(Vec::new()) };
+        let own: HashSet<&String> = self.own_names().chain(manifest.names()).collect();
+        let all = self.listing.iter().map(|it| &it.name);
+        let all = Vec::from_iter(all.filter(|it| self.may_be_leftover(it) && !own.contains(it)));
+        if all.is_empty() {
+            return Ok(Vec::new());
+        }
+        let staged = staged_commits(&self.store, self.dir())?;
+        let is_proved = |it: &&String| {
+            manifest.history.dropped.contains_key(*it) || names::is_file_of(it, &staged)
+        };
+        let (proved, others): (Vec<_>, Vec<_>) = all.into_iter().partition(is_proved);
+        if !proved.is_empty() {
+            let left = listed(proved.into_iter().cloned());
             log::warn!(
                 "a writer that is running or has died left {left}; other tools may count those rows, until `compact` clears them"
             );
         }
+        // Their writer may have ended since the listing, with a version or without.
+        let mut problems = Vec::new();
+        for path in others.into_iter().map(|name| join(self.dir(), name)) {
+            if self.store.status(&path)?.is_some() && !self.version.is_outdated(&self.store)? {
+                problems.push(Error::damaged(&path, "it is not in the master; move it away"));
+            }
+        }
+        Ok(problems)
     }
 
     pub(super) fn check_master(&self) -> Result<()> {

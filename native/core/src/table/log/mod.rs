@@ -4,7 +4,7 @@
 //! writer could win an old number. Most hold only what changed, so `_gridwright.json` serves as a
 //! checkpoint: readers start there, and apply the versions that follow.
 
-mod leftovers;
+pub(crate) mod leftovers;
 mod publish;
 pub(crate) mod transaction;
 pub(crate) mod update;
@@ -24,7 +24,7 @@ use crate::formats::Schema;
 use crate::storage::path::join;
 use crate::storage::store::Store;
 
-/// An object store has no manifest until after its first commit, so that log's id is fixed.
+/// An object store has no manifest until after its first commit, so that one goes under a fixed id.
 pub(super) const FIRST_OBJECT_LOG: &str = "00000000000000000000000000000000";
 
 /// What an append or a compaction changes.
@@ -132,34 +132,39 @@ impl Manifest {
 
 pub(super) struct Log {
     store: Store,
-    dir: String,
+    root: String,
 }
 
 impl Log {
-    pub fn new(store: &Store, index: &str, build: &str) -> Self {
-        Self { store: store.clone(), dir: join(&join(index, names::VERSIONS), build) }
+    pub fn new(store: &Store, index: &str) -> Self {
+        Self { store: store.clone(), root: join(index, names::VERSIONS) }
     }
 
-    fn path(&self, number: u64) -> String {
-        join(&self.dir, &format!("{number:012}.json"))
+    fn dir(&self, build: &str) -> String {
+        join(&self.root, build)
     }
 
-    pub fn has(&self, number: u64) -> Result<bool> {
-        Ok(self.store.status(&self.path(number))?.is_some())
+    fn path(&self, build: &str, number: u64) -> String {
+        join(&self.dir(build), &format!("{number:012}.json"))
     }
 
-    fn read(&self, number: u64) -> Result<Option<Commit>> {
-        let path = self.path(number);
-        self.has(number)?.then(|| read_json(&self.store, &path, "a version")).transpose()
+    pub fn has(&self, build: &str, number: u64) -> Result<bool> {
+        Ok(self.store.status(&self.path(build, number))?.is_some())
     }
 
-    pub fn first_state(&self) -> Result<Option<Manifest>> {
-        match self.read(1)?.map(|commit| commit.change) {
+    fn read(&self, build: &str, number: u64) -> Result<Option<Commit>> {
+        let path = self.path(build, number);
+        self.has(build, number)?.then(|| read_json(&self.store, &path, "a version")).transpose()
+    }
+
+    pub fn first_state(&self, build: &str) -> Result<Option<Manifest>> {
+        let path = self.path(build, 1);
+        match self.read(build, 1)?.map(|commit| commit.change) {
             None => Ok(None),
             Some(Change::Whole(state)) if state.history.version == 1 => {
-                state.check(&self.path(1)).map(|()| Some(*state))
+                state.check(&path).map(|()| Some(*state))
             }
-            Some(_) => Err(Error::damaged(&self.path(1), "it does not list the index's files")),
+            Some(_) => Err(Error::damaged(&path, "it does not list the index's files")),
         }
     }
 
@@ -170,14 +175,15 @@ impl Log {
         mut each: impl FnMut(&Commit) -> Result<()>,
     ) -> Result<()> {
         loop {
-            let number = state.history.version + 1;
-            let Some(commit) = self.read(number)? else { return Ok(()) };
+            let (build, number) =
+                (state.build.clone().unwrap_or_default(), state.history.version + 1);
+            let Some(commit) = self.read(&build, number)? else { return Ok(()) };
             each(&commit)?;
             state.apply(commit.change);
-            state.check(&self.path(number))?;
+            state.check(&self.path(&build, number))?;
             if state.history.version != number {
                 return Err(Error::damaged(
-                    &self.path(number),
+                    &self.path(&build, number),
                     "it holds another version's number",
                 ));
             }

@@ -53,7 +53,7 @@ impl Index {
         if !self.needs_repair()? {
             return Ok(Update::of(self.version(), None));
         }
-        let (mut transaction, _staging) = Transaction::begin(self)?;
+        let (mut transaction, _) = Transaction::begin(self)?;
         loop {
             transaction.catch_up_with_changes()?;
             // Files may go only once a version has shut their commit out.
@@ -112,7 +112,9 @@ impl Transaction {
         let expired = expired(self.store.list_if_there(&kept)?).map(|name| join(&kept, &name));
         expired
             .chain(self.leftovers.stagings.iter().cloned())
-            .try_for_each(|dir| self.store.remove(&dir))
+            .try_for_each(|dir| self.store.remove(&dir))?;
+        // The dropped files have been moved there.
+        self.staging.remove()
     }
 
     fn write_descriptions(&self, state: &Manifest) -> Result<()> {
@@ -124,6 +126,7 @@ impl Transaction {
             (names::MANIFEST.into(), sealed_json(state)?),
         ];
         if store.is_object_store(dir)? {
+            self.held.check(store)?;
             // An earlier build may have been of another kind.
             let is_other = |name: &String| {
                 (names::is_master(name) || names::is_table(name))
@@ -141,21 +144,24 @@ impl Transaction {
     fn replace(&self, descriptions: &[(String, Vec<u8>)]) -> Result<()> {
         let (store, dir) = (&self.store, &self.held.dir);
         if store.is_object_store(dir)? {
+            self.held.check(store)?;
             return descriptions
                 .iter()
                 .try_for_each(|(name, bytes)| store.write(&join(dir, name), bytes));
         }
         for (name, bytes) in descriptions {
-            store.write(&join(&self.scratch, name), bytes)?;
+            store.write(&join(self.staging.scratch(), name), bytes)?;
+            self.permissions
+                .give(store, std::slice::from_ref(name), |it| join(self.staging.scratch(), it))?;
             // No reader gets past a manifest that a power cut has emptied.
             if name == names::MANIFEST {
-                store.sync_regardless(&join(&self.scratch, name))?;
+                store.sync_regardless(&join(self.staging.scratch(), name))?;
             }
         }
         self.held.check(store)?;
         for (name, _) in descriptions {
             self.remove_hadoops_checksum(name)?;
-            store.rename(&join(&self.scratch, name), &join(dir, name))?;
+            store.rename(&join(self.staging.scratch(), name), &join(dir, name))?;
         }
         store.sync(dir)
     }
@@ -164,7 +170,7 @@ impl Transaction {
     fn remove_hadoops_checksum(&self, name: &str) -> Result<()> {
         let name = format!(".{name}.crc");
         let is_there = self.listing.binary_search_by(|entry| entry.name.cmp(&name)).is_ok();
-        if is_there { self.move_out(&name, &self.scratch) } else { Ok(()) }
+        if is_there { self.move_out(&name, self.staging.scratch()) } else { Ok(()) }
     }
 
     fn remove_dropped(&self, state: &Manifest) -> Result<()> {
@@ -175,7 +181,8 @@ impl Transaction {
         let times: BTreeSet<u64> =
             dropped.iter().map(|it| it.1).filter(|&until| until > now).collect();
         for until in times {
-            store.make_dir(&kept_in(until))?;
+            self.permissions.make_dir(store, &join(dir, names::DROPPED))?;
+            self.permissions.make_dir(store, &kept_in(until))?;
             self.held.check(store)?;
         }
         let has_unique_names = store.is_object_store(dir)?;
@@ -183,7 +190,7 @@ impl Transaction {
             match until > now {
                 true => self.move_out(name, &kept_in(until))?,
                 false if has_unique_names => store.remove(&join(dir, name))?,
-                false => self.move_out(name, &self.scratch)?,
+                false => self.move_out(name, self.staging.scratch())?,
             }
             self.remove_hadoops_checksum(name)
         };

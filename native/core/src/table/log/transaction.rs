@@ -1,8 +1,9 @@
 //! One writer's attempt to add a version, on top of whoever wins before it.
 
 use std::collections::{BTreeMap, HashSet};
+use std::io;
 
-use super::leftovers::Leftovers;
+use super::leftovers::{Leftovers, staged_commits};
 use super::{Change, Commit, Delta, FIRST_OBJECT_LOG, Log};
 use crate::cells::partitioning::Partitioning;
 use crate::cells::sindex::Sindex;
@@ -16,6 +17,7 @@ use crate::table::commit::merge::manifest_of;
 use crate::table::index::Index;
 use crate::table::json::sealed_json;
 use crate::table::manifest::Manifest;
+use crate::table::permissions::Permissions;
 use crate::table::staging::{IfExists, Staging};
 use crate::table::summary::Summary;
 use crate::table::version::Version;
@@ -37,12 +39,21 @@ pub(crate) struct Transaction {
     dropped_before: HashSet<String>,
     pub(super) leftovers: Leftovers,
     /// Inside the index, so that it is gone once `--overwrite` has moved that away.
-    pub(super) scratch: String,
+    pub(super) staging: Staging,
+    pub(super) permissions: Permissions,
     /// Where its tasks write.
     pub files_dir: String,
     moved: HashSet<String>,
 
-    may_have_landed: bool,
+    outcome: Outcome,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Uncommitted,
+    /// The storage has not said whether it made the version, and may still make it.
+    Unknown,
+    Committed,
 }
 
 impl Index {
@@ -81,8 +92,9 @@ impl Transaction {
             Ok(Manifest { build: Some(FIRST_OBJECT_LOG.into()), ..nothing })
         };
         let (held, listing) = (Version::read(store, dir)?, store.list_if_there(dir)?);
+        let staged = staged_commits(store, dir)?;
         let is_remnant =
-            |it: &Entry| it.name == names::STAGING || names::is_file_of_commit(&it.name);
+            |it: &Entry| it.name == names::STAGING || names::is_file_of(&it.name, &staged);
         if listing.iter().all(is_remnant) && store.status(dir)?.is_none_or(|it| it.is_dir) {
             return Self::on(store, held, empty()?, listing);
         }
@@ -104,23 +116,28 @@ impl Transaction {
         listing: Vec<Entry>,
     ) -> Result<(Self, Staging)> {
         let (id, leftovers) = (names::new_commit_id(), Leftovers::find(store, &held.dir)?);
-        let staging = Staging::inside(store, &held.dir, &id)?;
+        // A dead writer may have added files since the listing, and none may outlast its staging.
+        let listing = if leftovers.has_dead_commits() { store.list(&held.dir)? } else { listing };
+        let permissions = Permissions::of(store, &held.dir, &listing)?;
+        let staging = Staging::inside(store, &held.dir, &id, &permissions)?;
+        let lent = staging.lent();
         let build = state.build.clone().unwrap_or_default();
         let transaction = Self {
             store: store.clone(),
-            log: Log::new(store, &held.dir, &build),
+            log: Log::new(store, &held.dir),
             held: held.at(Some((build, state.history.version))),
             id,
             dropped_before: state.history.dropped.keys().cloned().collect(),
             state,
             listing,
             leftovers,
-            scratch: staging.scratch().into(),
             files_dir: staging.dir(),
+            staging,
+            permissions,
             moved: HashSet::new(),
-            may_have_landed: false,
+            outcome: Outcome::Uncommitted,
         };
-        Ok((transaction, staging))
+        Ok((transaction, lent))
     }
 
     /// For tasks in this process. On an object store they then spare the copy.
@@ -155,7 +172,15 @@ impl Transaction {
             )),
             false => Ok(()),
         };
-        self.log.catch_up(&mut self.state, check)
+        self.log.catch_up(&mut self.state, check)?;
+        self.hold_state();
+        Ok(())
+    }
+
+    /// The first version on an object store gives the index its id.
+    fn hold_state(&mut self) {
+        self.held.logged =
+            self.state.build.clone().map(|build| (build, self.state.history.version));
     }
 
     /// Whether a commit would clear something that dead writers left.
@@ -169,7 +194,7 @@ impl Transaction {
     fn try_commit(&mut self, mut change: Change) -> Result<bool> {
         let number = self.state.history.version + 1;
         let left = self.leftovers.files(&self.listing, &self.state);
-        let abandoned = self.leftovers.commits(&left);
+        let abandoned = self.leftovers.commits();
         let mut dropped = self.still_to_remove(&self.state);
         dropped.extend(left.into_iter().map(|name| (name.clone(), 0)));
         let added: Vec<String> = match &mut change {
@@ -182,7 +207,10 @@ impl Transaction {
                 let fragments =
                     self.listing.iter().map(|it| &it.name).filter(|it| names::is_fragment(it));
                 dropped.extend(self.state.names().chain(fragments).map(|name| (name.clone(), 0)));
-                built.build.clone_from(&self.state.build);
+                // The id must differ from that of any index that the same prefix has held before.
+                if self.state.build.as_deref() != Some(FIRST_OBJECT_LOG) || number > 1 {
+                    built.build.clone_from(&self.state.build);
+                }
                 (built.history.version, built.history.built_in, built.history.dropped) =
                     (number, number, dropped);
                 built.names().cloned().collect()
@@ -200,6 +228,7 @@ impl Transaction {
         let has_won = self.create_version(number, &commit)?;
         if has_won {
             self.state.apply(commit.change);
+            self.hold_state();
             self.finish()?;
         }
         Ok(has_won)
@@ -212,14 +241,16 @@ impl Transaction {
     /// Makes `built` the whole index.
     pub fn commit_build(&mut self, mut built: Manifest, if_exists: IfExists) -> Result<Summary> {
         built.check_some_placed()?;
+        let summary = Summary::new(&built.history.files, &built);
         built.settle_block_size(&built.history.files.clone());
         loop {
             self.catch_up()?;
             if self.state.history.version > 0 && if_exists == IfExists::Refuse {
                 return Err(Error::Exists(self.held.dir.clone()));
             }
+            belongings::check_loses_no_records(&self.store, &self.held.dir, &summary)?;
             if self.try_commit(Change::Whole(built.clone().into()))? {
-                return Ok(Summary::new(&built.history.files, &built));
+                return Ok(summary);
             }
         }
     }
@@ -240,8 +271,11 @@ impl Transaction {
         if added.is_empty() {
             return Ok(());
         }
+        self.permissions.give(store, &added, |name| join(&self.files_dir, &names::staged(name)))?;
         store
             .sync_all(&self.files_dir, &Vec::from_iter(added.iter().map(|it| names::staged(it))))?;
+        // After a power cut, only its staging shows that the files are this commit's.
+        store.sync(&join(dir, names::STAGING))?;
         // From here on, a build that replaces this one takes the staged files away with it.
         self.held.check(store)?;
         self.moved.extend(added.iter().cloned());
@@ -253,55 +287,67 @@ impl Transaction {
     }
 
     fn create_version(&mut self, number: u64, commit: &Commit) -> Result<bool> {
-        let (store, draft, path) =
-            (&self.store, join(&self.scratch, &format!("{number}.json")), self.log.path(number));
+        let (store, build) = (&self.store, self.state.build.clone().unwrap_or_default());
+        let (draft, path) = (
+            join(self.staging.scratch(), &format!("{number}.json")),
+            self.log.path(&build, number),
+        );
         store.write(&draft, &sealed_json(commit)?)?;
+        self.permissions.give(store, &[names::MANIFEST.into()], |_| draft.clone())?;
         // A version that a power cut left empty would make every later one unreadable.
         store.sync_regardless(&draft)?;
         self.held.check(store)?;
         if number == 1 {
-            store.make_dir(&self.log.dir)?;
+            self.permissions.make_dir(store, &self.log.root)?;
+            self.permissions.make_dir(store, &self.log.dir(&build))?;
         }
-        self.may_have_landed = true;
-        let has_won = match store.storage.rename_if_absent(&draft, &path) {
-            Ok(true) => true,
-            // A reply may have been lost, even to a try that the storage's client has repeated.
-            refused => match self.log.read(number)? {
-                Some(winner) => winner.id == self.id,
-                None => {
-                    let cause = refused
-                        .err()
-                        .unwrap_or_else(|| std::io::Error::other("another writer is creating it"));
-                    return Err(Error::io("create", &path)(cause));
-                }
-            },
+        self.outcome = Outcome::Unknown;
+        let cause = match store.storage.rename_if_absent(&draft, &path) {
+            Ok(true) => {
+                self.outcome = Outcome::Committed;
+                return Ok(true);
+            }
+            refused => {
+                refused.err().unwrap_or_else(|| io::Error::other("another writer is creating it"))
+            }
         };
-        self.may_have_landed = has_won;
-        Ok(has_won)
+        // Without its draft no rename can land later, but an object store has the bytes already.
+        let is_final = match store.is_object_store(&path)? {
+            true => cause.kind() == io::ErrorKind::PermissionDenied,
+            false => store.remove(&draft).map(|()| true)?,
+        };
+        // A reply may have been lost, even to a try that the storage's client has repeated.
+        let has_won = self.log.read(&build, number)?.map(|winner| winner.id == self.id);
+        self.outcome = match has_won {
+            Some(true) => Outcome::Committed,
+            None if !is_final => Outcome::Unknown,
+            _ => Outcome::Uncommitted,
+        };
+        has_won.ok_or_else(|| Error::io("create", &path)(cause))
     }
 
     fn finish(&mut self) -> Result<()> {
-        let number = self.state.history.version;
-        let dirs = [&self.log.dir, &join(&self.held.dir, names::VERSIONS), &self.held.dir];
-        dirs.into_iter().try_for_each(|dir| self.store.sync(dir)).map_err(|cause| {
-            let problem =
-                format!("version {number} is committed, but may not outlast a power cut: {cause}");
-            Error::input(&self.held.dir, problem)
-        })?;
-        // A failure here must not read as one of the commit, or the user would append again.
-        if let Err(cause) = self.publish() {
-            log::warn!(
-                "version {number} is committed, but other tools will not see it until the next append or compact: {cause}"
-            );
-        }
-        Ok(())
+        let (number, dir) = (self.state.history.version, self.held.dir.clone());
+        let committed =
+            |but: String| Error::input(&dir, format!("version {number} is committed, but {but}"));
+        let log_dir = self.log.dir(self.state.build.as_deref().unwrap_or_default());
+        let synced =
+            [&log_dir, &self.log.root, &dir].into_iter().try_for_each(|it| self.store.sync(it));
+        synced.map_err(|cause| committed(format!("may not outlast a power cut: {cause}")))?;
+        self.publish().map_err(|cause| match self.held.check(&self.store) {
+            Err(changed @ Error::Changed(_)) => changed,
+            _ => {
+                committed(format!("{cause}. Other tools may see old files until `compact` has run"))
+            }
+        })
     }
 
     /// Removes what its tasks have written, so that they can write it anew.
     pub fn discard_files(&mut self) -> Result<()> {
         let (store, dir) = (&self.store, &self.held.dir);
         if self.is_staged() {
-            self.moved.drain().try_for_each(|name| store.remove(&join(dir, &name)))?;
+            self.moved.iter().try_for_each(|name| store.remove(&join(dir, name)))?;
+            self.moved.clear();
             return store.remove(&self.files_dir);
         }
         let mut own = store.list_if_there(dir)?;
@@ -311,11 +357,24 @@ impl Transaction {
 }
 
 impl Drop for Transaction {
+    /// While files of its own may be left, its staging stays as the proof that they can go.
     fn drop(&mut self) {
-        if !self.may_have_landed
-            && let Err(error) = self.discard_files()
-        {
-            log::warn!("files that are no part of the index stay until its next change: {error}");
+        match self.outcome {
+            Outcome::Committed => {}
+            Outcome::Unknown => {
+                log::warn!(
+                    "the version may still land, so its files stay until the index's next change"
+                );
+                self.staging.keep();
+            }
+            Outcome::Uncommitted => {
+                if let Err(error) = self.discard_files() {
+                    log::warn!(
+                        "files that are no part of the index stay until its next change: {error}"
+                    );
+                    self.staging.keep();
+                }
+            }
         }
     }
 }

@@ -143,7 +143,16 @@ impl World {
                 )
                 .unwrap();
         }
-        self.storage.remove(&self.scratch.path("out/_staging")).unwrap();
+        let stagings = self.storage.list(&self.scratch.path("out/_staging")).unwrap_or_default();
+        for path in
+            stagings.iter().map(|it| self.scratch.path(&format!("out/_staging/{}", it.name)))
+        {
+            // An owner's name ends in the time when its process started.
+            let of_dead_owner = format!("{}-1", path.rsplit_once('-').unwrap().0);
+            self.storage.remove(&path).unwrap();
+            self.storage.make_dir(&of_dead_owner).unwrap();
+            self.store.write(&format!("{of_dead_owner}/owner"), b"").unwrap();
+        }
     }
 }
 

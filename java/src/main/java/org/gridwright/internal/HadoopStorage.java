@@ -213,6 +213,43 @@ public final class HadoopStorage {
     }
   }
 
+  void makePrivateDirectory(String name) throws IOException {
+    if (!at(name, (fs, path) -> fs.mkdirs(path, new FsPermission((short) 0700)))) {
+      throw new IOException("cannot make the directory " + name);
+    }
+  }
+
+  /** Returns the path on this machine's disk, or nothing if it is elsewhere. */
+  String[] localPath(String name) throws IOException {
+    return at(
+        name, (fs, path) -> isLocal(fs) ? new String[] {local(fs, path).toString()} : describe());
+  }
+
+  /** Returns the mode, the owner, the group and the ACL's entries, or nothing if it has none. */
+  String[] access(String name) throws IOException {
+    try {
+      return at(name, (fs, path) -> isHdfs(fs) ? Permissions.describe(fs, path) : describe());
+    } catch (FileNotFoundException absent) {
+      return describe();
+    }
+  }
+
+  boolean setMode(String name, String mode) throws IOException {
+    return at(name, (fs, path) -> Permissions.setMode(fs, path, mode));
+  }
+
+  boolean setOwner(String name, String owner) throws IOException {
+    return at(name, (fs, path) -> Permissions.setOwner(fs, path, owner, null));
+  }
+
+  boolean setGroup(String name, String group) throws IOException {
+    return at(name, (fs, path) -> Permissions.setOwner(fs, path, null, group));
+  }
+
+  boolean setAcl(String name, String entries) throws IOException {
+    return at(name, (fs, path) -> Permissions.setAcl(fs, path, entries));
+  }
+
   void rename(String from, String to) throws IOException {
     if (!at(from, (fs, source) -> rename(fs, source, new Path(to)))) {
       throw new IOException("cannot rename " + from + " to " + to);

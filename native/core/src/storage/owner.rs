@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::ErrorKind;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Liveness {
+pub(crate) enum Liveness {
     Alive,
     Dead,
     /// On another machine, or in another container.
@@ -39,7 +39,7 @@ fn start_of(pid: u64) -> std::io::Result<Option<u64>> {
     Ok(fields.get(19).filter(|_| fields[0] != "Z").and_then(|start| start.parse().ok()))
 }
 
-pub(super) fn this_process() -> String {
+pub(crate) fn this_process() -> String {
     let ([machine, boot, namespace], pid) = (surroundings(), u64::from(std::process::id()));
     format!(
         "{machine:x}-{boot:x}-{namespace:x}-{pid:x}-{:x}",
@@ -47,7 +47,7 @@ pub(super) fn this_process() -> String {
     )
 }
 
-pub(super) fn liveness(owner: &str) -> Liveness {
+pub(crate) fn liveness(owner: &str) -> Liveness {
     let fields: Vec<u64> =
         owner.split('-').map_while(|field| u64::from_str_radix(field, 16).ok()).collect();
     let [machine, boot, namespace, pid, start, ..] = fields[..] else { return Liveness::Unknown };
