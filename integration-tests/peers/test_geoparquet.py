@@ -317,6 +317,33 @@ def test_shapefiles_read_as_gdal_reads_them(shapes):
         assert_same(read(), geopandas.read_file("in/roads.shp"))
 
 
+def test_a_shapefile_is_known_by_all_its_files():
+    shapes = frame(["POINT (0 0)", "POINT (1 1)"])
+    shapes.assign(name="old").to_file("in.shp")
+    run("index in.shp known")
+    run("append in.shp known")
+    assert run("query known --count") == "2\n"
+    shapes.assign(name="new").to_file("in.shp")
+    run("append in.shp known")
+    for part in Path().glob("in.*"):
+        part.rename(f"copy{part.suffix}")
+    assert "--id" in run("append copy.shp known", 1)
+    assert run("query known --count") == "4\n"
+
+
+def test_categories_that_outgrow_their_codes_stay_readable():
+    for name in "ab":
+        values = pd.Categorical([f"{name}{number}" for number in range(100)])
+        frame(["POINT (0 0)"] * 100).assign(kind=values).to_parquet(f"{name}.parquet")
+    run("index a.parquet b.parquet together")
+    run("index a.parquet merged")
+    run("append b.parquet merged")
+    run("query merged --output exported.parquet")
+    run("compact merged")
+    for result in ("together", "merged", "exported.parquet"):
+        assert geopandas.read_parquet(result).kind.nunique() == 200
+
+
 def test_deleted_rows_take_their_shapes_with_them():
     frame(["POINT (0 0)", "POINT (1 1)", "POINT (2 2)"]).to_file("in.shp")
     table = bytearray(Path("in.dbf").read_bytes())

@@ -83,6 +83,14 @@ impl Error {
         matches!(self, Self::Io { source, .. } if matches!(source.kind(), NotFound | NotADirectory))
     }
 
+    /// Whether the bytes are at fault, and not the storage.
+    pub(crate) fn is_damage(&self) -> bool {
+        match self {
+            Self::Io { source, .. } => source.kind() == io::ErrorKind::InvalidData,
+            other => matches!(other, Self::Damaged { .. }),
+        }
+    }
+
     /// Turns a caught panic into an error.
     pub fn from_panic(payload: Box<dyn Any + Send>) -> Self {
         let text = payload.downcast_ref::<String>().map(String::as_str);

@@ -84,7 +84,7 @@ pub mod frontend {
     pub use crate::front::join_options::JoinOptions;
     pub use crate::front::spellings::respell;
     pub use crate::front::sync_options::SyncOptions;
-    pub use crate::jobs::append::Append;
+    pub use crate::jobs::append::{Append, AppendPlan};
     pub use crate::jobs::build::Build;
     pub use crate::jobs::build::inputs::Inputs;
     pub use crate::jobs::build::map_task::MapTask;
@@ -103,6 +103,7 @@ pub mod frontend {
     pub use crate::storage::local_scratch::LocalScratch;
     pub use crate::storage::path::{join, scheme, split_name, split_root};
     pub use crate::storage::reader::read_start;
+    pub use crate::storage::stamp::Stamp;
     pub use crate::storage::{
         Durability, Entry, FileReader, FileWriter, Fill, Storage, StorageKind,
     };

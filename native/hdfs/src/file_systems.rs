@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use gridwright_core::frontend::{
-    Access, AccessChange, Durability, Entry, FileReader, FileWriter, Fill, LocalStorage, Storage,
-    StorageKind, join, lock, read_start, scheme, split_name, split_root,
+    Access, AccessChange, Durability, Entry, FileReader, FileWriter, Fill, LocalStorage, Stamp,
+    Storage, StorageKind, join, lock, read_start, scheme, split_name, split_root,
 };
 use gridwright_s3::S3;
 use hdfs_native::client::FileStatus;
@@ -173,6 +173,12 @@ impl Storage for FileSystems {
     fn resolve(&self, path: &str) -> io::Result<String> {
         let (hdfs, path) = on_hdfs!(self.resolve(path));
         Ok(join(&hdfs.url, &path[1..]))
+    }
+
+    fn stamp(&self, path: &str) -> io::Result<Stamp> {
+        let (hdfs, path) = on_hdfs!(self.stamp(path));
+        let status = hdfs.call(hdfs.client.get_file_info(&path))?;
+        Ok(Stamp { size: status.length as u64, tag: status.modification_time.to_string() })
     }
 
     fn is_closed(&self, path: &str) -> io::Result<bool> {

@@ -2,7 +2,7 @@
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use gridwright_core::frontend::{
-    Append, Build, ClusterBuild, Durability, JobOptions, MapTask, Staging, scheme,
+    Append, AppendPlan, Build, ClusterBuild, Durability, JobOptions, MapTask, Staging, scheme,
 };
 use gridwright_core::{AppendOptions, Error, Progress, Store};
 use jni::objects::{JObject, JString};
@@ -65,12 +65,14 @@ native! {
         // Hadoop's local file system has no hard links, and copies a file where a rename fails.
         let dir = store.resolve(index)?;
         let own_store = if scheme(&dir) == Some("file") { Store::local() } else { store.clone() };
-        let append = Append::open(&own_store, &dir, job.options.settings())?;
-        if let Some(update) = append.repeated()? {
-            log::warn!("{index}: {update}");
-            return Ok(0);
-        }
-        let build = append.plan(&store, inputs, &Progress::new())?;
+        let mut append = Append::open(&own_store, &dir, job.options.settings())?;
+        let build = match append.plan(&store, inputs, &Progress::new())? {
+            AppendPlan::ToRun(build) => *build,
+            AppendPlan::Done(update) => {
+                log::warn!("{index}: {update}");
+                return Ok(0);
+            }
+        };
         hand_over(ClusterBuild::new(build, job.reducers, &JobConfiguration(&storage))?, Some(append), &store, index, &settings)
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gridwright_core::Store;
 use gridwright_core::frontend::{
-    Access, AccessChange, Durability, Entry, FileReader, FileWriter, LocalStorage, Storage,
+    Access, AccessChange, Durability, Entry, FileReader, FileWriter, LocalStorage, Stamp, Storage,
     StorageKind,
 };
 use jni::objects::{JObject, JString};
@@ -127,6 +127,13 @@ impl Storage for HadoopStorage {
             &[path],
             |env, result| env.cast_local::<JString>(result.l()?)?.try_to_string(env),
         )
+    }
+
+    fn stamp(&self, path: &str) -> io::Result<Stamp> {
+        let [size, tag] = &self.fields(jni_str!("stamp"), path)?[..] else {
+            return Err(io::ErrorKind::NotFound.into());
+        };
+        Ok(Stamp { size: size.parse().map_err(io::Error::other)?, tag: tag.clone() })
     }
 
     fn is_closed(&self, path: &str) -> io::Result<bool> {

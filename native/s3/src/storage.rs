@@ -8,7 +8,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
 use gridwright_core::frontend::{
-    Durability, Entry, FileReader, FileWriter, Fill, Storage, StorageKind, lock, scheme, split_root,
+    Durability, Entry, FileReader, FileWriter, Fill, Stamp, Storage, StorageKind, lock, scheme,
+    split_root,
 };
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
@@ -112,6 +113,13 @@ impl Storage for S3 {
     /// Hadoop knows only the second spelling.
     fn resolve(&self, path: &str) -> io::Result<String> {
         parts_of(path).map(|(bucket, key)| format!("s3a://{bucket}/{key}"))
+    }
+
+    fn stamp(&self, path: &str) -> io::Result<Stamp> {
+        let (bucket, key) = self.place(path)?;
+        let ObjectMeta { size, e_tag, last_modified, .. } =
+            bucket.call(bucket.client.head(&key))?;
+        Ok(Stamp { size, tag: e_tag.unwrap_or_else(|| last_modified.to_string()) })
     }
 
     fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>> {

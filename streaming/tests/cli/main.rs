@@ -15,5 +15,6 @@ mod privacy;
 mod real_files;
 mod receipts;
 mod released;
+mod repeats;
 mod support;
 mod toolchain;

@@ -20,7 +20,7 @@ use crate::runtime::units::{parse_duration, parse_size};
 #[derive(Debug, Clone, Default, Args)]
 #[command(about = None, long_about = None)]
 pub struct AppendOptions {
-    /// Makes it safe to repeat: a second append with this name does nothing
+    /// A new name adds the input even if the index holds the same bytes; a known one does nothing
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     id: Option<String>,
     /// Drop the records that the index has set aside, in the same commit

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::build::input_files::InputFiles;
 use super::build::inputs::{Input, Inputs};
 use super::build::survey::Survey;
 use super::split::Split;
@@ -16,7 +17,8 @@ use crate::formats::policy::RecordPolicy;
 use crate::formats::rows::column_types::ColumnTypes;
 use crate::formats::rows::from_text::{AsRows, RowMaker};
 use crate::formats::source::{EscapeCheck, ReadOptions, STANDARD_INPUT};
-use crate::formats::text::pipe::Spool;
+use crate::storage::stamp::StampedFile;
+
 use crate::formats::text::second_look::Suspicion;
 use crate::runtime::progress::Progress;
 use crate::runtime::units::MIB;
@@ -39,8 +41,11 @@ pub(super) struct Dataset {
     pub index: Option<Arc<Index>>,
     /// How a task finds that index again.
     version: Option<Version>,
+    /// Its files as they were before they were read.
+    stamped: Arc<[StampedFile]>,
+    /// They hold the copy of standard input.
     #[serde(skip)]
-    _spool: Option<Arc<Spool>>,
+    _inputs: Option<Arc<Inputs>>,
 }
 
 impl Dataset {
@@ -51,14 +56,12 @@ impl Dataset {
         threads: usize,
         progress: &Progress,
     ) -> Result<Self> {
-        let (found, spool) = Inputs::find(store, &[path.into()])?.spooled(
-            &std::env::temp_dir(),
-            settings,
-            progress,
-        )?;
+        let mut inputs = Inputs::find(store, &[path.into()])?;
+        inputs.spool_into(&std::env::temp_dir(), settings, progress)?;
+        let (found, files) = (inputs.found(), InputFiles::of_all(store, &inputs, threads)?);
         let Survey { splits, schema, escape_check, .. } =
-            Survey::of(store, &found, &look_first(store, &found, settings)?, threads)?;
-        let index = match &found[..] {
+            Survey::of(store, found, &look_first(store, found, settings)?, threads)?;
+        let index = match found {
             [Input::Index(dir)] => {
                 Some(as_of(Index::open_with_columns(store, dir, &settings.columns)?, &splits)?)
             }
@@ -67,15 +70,21 @@ impl Dataset {
         let is_by_own_columns =
             |it: &Index| it.saved_schema().is_none_or(|it| it.agrees_with(&settings.columns));
         Ok(Self {
-            name: if spool.is_some() { STANDARD_INPUT } else { path }.into(),
+            name: if inputs.has_standard_input() { STANDARD_INPUT } else { path }.into(),
             schema,
             policy: settings.policy,
             escape_check: escape_check.min(EscapeCheck::Conflicts),
             splits,
             index: index.filter(is_by_own_columns).map(Arc::new),
             version: None,
-            _spool: spool.map(Arc::new),
+            stamped: files.into_iter().flat_map(|it| it.files).map(|(_, file)| file).collect(),
+            _inputs: Some(Arc::new(inputs)),
         })
+    }
+
+    /// After it has been read: fails if that may have given parts of two versions of a file.
+    pub fn check_unchanged(&self, store: &Store) -> Result<()> {
+        self.stamped.iter().try_for_each(|file| file.check_unchanged(store))
     }
 
     pub fn named(self, name: &str) -> Self {

@@ -123,7 +123,14 @@ impl Split {
     }
 
     pub(crate) fn open(&self, store: &Store, options: ReadOptions) -> Result<Box<dyn Source>> {
-        let open = self.open_file(store)?;
+        self.source_of(self.open_file(store)?, options)
+    }
+
+    pub(crate) fn source_of(
+        &self,
+        open: OpenSplit,
+        options: ReadOptions,
+    ) -> Result<Box<dyn Source>> {
         match open.origin {
             Origin::Index => Ok(Box::new(IndexSource::open(self, open, options)?)),
             Origin::User | Origin::Pipe => self.file.framing.open(open, options),

@@ -4,12 +4,13 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::access::{Access, AccessChange};
 use super::path::{is_hidden, split_name, split_root};
+use super::stamp::Stamp;
 use super::{Durability, Entry, FileReader, FileWriter, Storage, StorageKind, local_access};
 use crate::runtime::units::MIB;
 
@@ -68,6 +69,12 @@ impl Storage for LocalStorage {
 
     fn resolve(&self, path: &str) -> io::Result<String> {
         Ok(format!("file:{}", fs::canonicalize(local(path))?.display()))
+    }
+
+    fn stamp(&self, path: &str) -> io::Result<Stamp> {
+        entry("", local(path))?;
+        let found = fs::metadata(local(path))?;
+        Ok(Stamp { size: found.len(), tag: format!("{}.{}", found.mtime(), found.mtime_nsec()) })
     }
 
     fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>> {

@@ -2,6 +2,7 @@
 
 pub(crate) mod access;
 pub(crate) mod checksum;
+pub(crate) mod digest;
 pub(crate) mod glob;
 pub(crate) mod local;
 mod local_access;
@@ -9,9 +10,11 @@ pub(crate) mod local_scratch;
 pub(crate) mod owner;
 pub(crate) mod path;
 pub(crate) mod reader;
+pub(crate) mod stamp;
 pub(crate) mod store;
 
 use self::access::{Access, AccessChange};
+use self::stamp::Stamp;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -73,6 +76,12 @@ pub trait Storage: Send + Sync {
 
     /// The one spelling of an existing path that means the same to every process.
     fn resolve(&self, path: &str) -> io::Result<String>;
+
+    /// What differs once a file has been written to, or replaced.
+    fn stamp(&self, path: &str) -> io::Result<Stamp> {
+        let size = self.status(path)?.ok_or(io::ErrorKind::NotFound)?.size;
+        Ok(Stamp { size, tag: String::new() })
+    }
 
     /// False while a writer, which may have died, holds the file open, if that hides its length.
     fn is_closed(&self, _path: &str) -> io::Result<bool> {

@@ -57,6 +57,14 @@ impl Store {
         self
     }
 
+    pub(crate) fn without_stand_ins(&self) -> Self {
+        Self {
+            storage: self.storage.clone(),
+            stand_ins: StandIns::new(),
+            durability: self.durability,
+        }
+    }
+
     pub(crate) fn has_stand_in(&self, path: &str) -> bool {
         self.stand_ins.contains_key(path)
     }

@@ -71,7 +71,7 @@ pub(crate) fn check_only_an_index(store: &Store, dir: &str) -> Result<()> {
         }
         own => own?,
     };
-    own.extend([names::MANIFEST.into(), names::SUCCESS.into()]);
+    own.extend([names::MANIFEST, names::INPUTS, names::SUCCESS].map(String::from));
     let is_fragment = |name: &str| {
         names::is_fragment(name) && read_json::<IgnoredAny>(store, &join(dir, name), "ours").is_ok()
     };

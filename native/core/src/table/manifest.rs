@@ -34,6 +34,9 @@ pub(crate) struct Manifest {
     /// By the files' names. The first release wrote none.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub checksums: BTreeMap<String, Checksum>,
+    /// Whether the build has written `_inputs.json`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_input_list: bool,
     /// Until the first version, readers go by the master. Earlier releases wrote none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub master_crc32: Option<u32>,

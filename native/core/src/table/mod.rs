@@ -6,6 +6,7 @@ pub(crate) mod checksum;
 pub(crate) mod commit;
 pub(crate) mod index;
 pub(crate) mod json;
+pub(crate) mod known_input;
 pub(crate) mod log;
 pub(crate) mod manifest;
 pub(crate) mod master;

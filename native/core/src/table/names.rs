@@ -10,6 +10,7 @@ use crate::storage::path::is_hidden;
 use std::collections::HashSet;
 
 pub(crate) const MANIFEST: &str = "_gridwright.json";
+pub(crate) const INPUTS: &str = "_inputs.json";
 pub(crate) const SUCCESS: &str = "_SUCCESS";
 pub(crate) const VERSIONS: &str = "_versions";
 pub(crate) const STAGING: &str = "_staging";
@@ -153,7 +154,7 @@ pub(crate) fn is_skipped(name: &str) -> bool {
 
 /// Whether it names a file that describes the index, and is written anew as that changes.
 pub(crate) fn is_description(name: &str) -> bool {
-    [MANIFEST, SUCCESS].contains(&name) || is_master(name) || is_table(name)
+    [MANIFEST, INPUTS, SUCCESS].contains(&name) || is_master(name) || is_table(name)
 }
 
 pub(crate) fn is_checksums(name: &str) -> bool {
@@ -165,7 +166,7 @@ pub(crate) fn needs_manifest(name: &str) -> bool {
     let mut own_formats = FORMATS.iter().filter(|format| !format.is_default());
     let is_of_own_format = prefix_of(name).is_some()
         && own_formats.any(|format| format.extensions().iter().any(|it| name.contains(it)));
-    name == VERSIONS || is_checksums(name) || is_of_own_format
+    [VERSIONS, INPUTS].contains(&name) || is_checksums(name) || is_of_own_format
 }
 
 /// Whether it can only mean a file in the index's own directory.

@@ -93,8 +93,11 @@ fn a_text_build_writes_the_released_files() {
     for [name, input, words] in builds() {
         let (scratch, released) = (Scratch::new(), format!("{FIXTURES}/indexes/{name}"));
         scratch.index_into(&format!("{FIXTURES}/inputs/{input}"), "out", &words).unwrap();
-        assert_eq!(scratch.names("out"), scratch.names(&released), "{name}");
-        for file in scratch.names("out") {
+        let mut names = scratch.names("out");
+        // Readers of earlier releases pass over these, as they do over any hidden name.
+        names.retain(|name| name != "_inputs.json" && name != "_checksums");
+        assert_eq!(names, scratch.names(&released), "{name}");
+        for file in names {
             let [ours, theirs] = [scratch.path("out"), released.clone()]
                 .map(|dir| fs::read(format!("{dir}/{file}")).unwrap());
             if file.ends_with(".json") {

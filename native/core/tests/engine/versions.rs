@@ -83,7 +83,9 @@ fn ready_to_replace(words: &str, is_spatialhadoops: bool) -> Scratch {
     scratch.index(words);
     scratch.index_into("next", &format!("{SCRATCH}/new"), words).unwrap();
     if is_spatialhadoops {
-        fs::remove_file(scratch.path("out/_gridwright.json")).unwrap();
+        for name in ["out/_gridwright.json", "out/_inputs.json"] {
+            fs::remove_file(scratch.path(name)).unwrap();
+        }
     }
     scratch
 }

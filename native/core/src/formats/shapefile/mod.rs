@@ -30,7 +30,7 @@ use crate::error::{Error, Result};
 use crate::runtime::units::{KIB, MIB};
 use crate::storage::store::Store;
 
-pub(crate) use self::parts::{is_input, main_file_of};
+pub(crate) use self::parts::{companions_of, is_input, main_file_of};
 
 /// A split is one whole layer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -43,6 +43,25 @@ pub(crate) fn main_file_of(path: &str) -> impl Iterator<Item = String> {
     stems.flat_map(|stem| [format!("{stem}.shp"), format!("{stem}.SHP")])
 }
 
+/// The other files that are read with a `.shp`, with their sizes. Each kind has its own number.
+pub(crate) fn companions_of(store: &Store, path: &str) -> Result<Vec<(u8, String, u64)>> {
+    let Some(stem) = without_suffix(path, ".shp") else { return Ok(Vec::new()) };
+    let mut found = Vec::new();
+    for (number, extension) in (1..).zip(["shx", "dbf", "prj", "cpg"]) {
+        found.extend(find_beside(store, stem, extension)?.map(|(path, size)| (number, path, size)));
+    }
+    Ok(found)
+}
+
+fn spellings(stem: &str, extension: &str) -> [String; 2] {
+    [extension.to_owned(), extension.to_uppercase()].map(|it| format!("{stem}.{it}"))
+}
+
+fn find_beside(store: &Store, stem: &str, extension: &str) -> Result<Option<(String, u64)>> {
+    let look_up = |name: String| Some(store.status(&name).transpose()?.map(|it| (name, it.size)));
+    spellings(stem, extension).into_iter().find_map(look_up).transpose()
+}
+
 /// Tells a file that is damaged from a storage that failed.
 pub(super) fn error(name: &str, cause: io::Error) -> Error {
     match cause.kind() {
@@ -94,17 +113,14 @@ impl Layer {
 
     /// Of an archived file the first `bytes` are unpacked, into a nameless file.
     pub fn open(&self, extension: &str, bytes: u64) -> Result<Option<Box<dyn Part>>> {
-        let names = [extension.to_owned(), extension.to_uppercase()]
-            .map(|it| format!("{}.{it}", self.stem));
         let Some((path, size)) = &self.archive else {
-            for name in names {
-                if let Some(entry) = self.store.status(&name)? {
-                    self.store.check_closed(&name)?;
-                    return Ok(Some(Box::new(Seekable(self.store.open(&name)?, entry.size))));
-                }
-            }
-            return Ok(None);
+            let Some((name, size)) = find_beside(&self.store, &self.stem, extension)? else {
+                return Ok(None);
+            };
+            self.store.check_closed(&name)?;
+            return Ok(Some(Box::new(Seekable(self.store.open(&name)?, size))));
         };
+        let names = spellings(&self.stem, extension);
         let mut archive = open_archive(&self.store, path, *size)?;
         let Some((at, _)) = archive.files().into_iter().find(|(_, it)| names.contains(it)) else {
             return Ok(None);

@@ -19,6 +19,7 @@ use crate::formats::source::{Origin, ReadOptions, STANDARD_INPUT as NAME, Source
 use crate::runtime::progress::Progress;
 use crate::runtime::standard_input::StandardInput;
 use crate::runtime::units::{KIB, MIB};
+use crate::storage::digest::{Digest, Digested, Digester};
 use crate::storage::local_scratch::LocalScratch;
 use crate::storage::store::Store;
 
@@ -45,6 +46,8 @@ pub(crate) struct Spool {
     _scratch: LocalScratch,
     path: String,
     size: u64,
+    /// The length and the digest of the bytes that came, before they were made into lines.
+    pub received: (u64, Digest),
 }
 
 impl Spool {
@@ -67,7 +70,8 @@ impl Spool {
         let failed = || Error::io("copy standard input into", &dir_name);
         const MAGIC_LENGTH: u64 = 8;
         let scratch = LocalScratch::new(dir)?;
-        let (mut start, mut stdin) = (Vec::new(), StandardInput(progress));
+        let mut digester = Digester::new(0, 0);
+        let (mut start, mut stdin) = (Vec::new(), Digested(StandardInput(progress), &mut digester));
         stdin
             .by_ref()
             .take(MAGIC_LENGTH)
@@ -76,10 +80,10 @@ impl Spool {
         let extension = extension_by_magic(&start);
         let path = scratch.path(&format!("input{}", extension.unwrap_or_default()));
         let mut file = File::create_new(&path).map_err(failed())?;
-        let mut spool = Self { _scratch: scratch, path, size: 0 };
+        let mut size = 0;
         let mut bytes = io::Cursor::new(start).chain(stdin);
         let mut add = |bytes: &[u8]| {
-            spool.size += bytes.len() as u64;
+            size += bytes.len() as u64;
             file.write_all(bytes).map_err(failed()).and_then(|()| progress.check())
         };
         if extension.is_some() {
@@ -95,7 +99,7 @@ impl Spool {
                 add(chunks.current().text)?;
             }
         }
-        Ok(spool)
+        Ok(Self { _scratch: scratch, path, size, received: (digester.offset, digester.digest()) })
     }
 
     pub fn file(&self) -> UserFile {

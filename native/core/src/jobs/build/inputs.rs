@@ -36,38 +36,73 @@ impl Input {
 
 pub struct Inputs {
     found: Vec<Input>,
-    has_standard_input: bool,
+    /// Until it has been copied.
+    awaits_standard_input: bool,
+    spool: Option<Spool>,
 }
 
 impl Inputs {
     /// Takes files, directories, globs, indexes, and `-` for standard input.
     pub fn find(store: &Store, names: &[String]) -> Result<Self> {
-        let (piped, named): (Vec<_>, Vec<_>) = names.iter().partition(|name| *name == "-");
-        Ok(Self { found: expand(store, &named)?, has_standard_input: !piped.is_empty() })
+        Self::find_with(store, names, true)
     }
 
-    /// The files and indexes, without standard input.
+    /// The same, but a name that leads to nothing is passed over.
+    pub(in crate::jobs) fn find_existing(store: &Store, names: &[String]) -> Result<Self> {
+        Self::find_with(store, names, false)
+    }
+
+    fn find_with(store: &Store, names: &[String], must_exist: bool) -> Result<Self> {
+        let (piped, named): (Vec<_>, Vec<_>) = names.iter().partition(|name| *name == "-");
+        Ok(Self {
+            found: expand(store, &named, must_exist)?,
+            awaits_standard_input: !piped.is_empty(),
+            spool: None,
+        })
+    }
+
+    /// The files and indexes. Standard input is the last, once it has been copied.
     pub(in crate::jobs) fn found(&self) -> &[Input] {
         &self.found
     }
 
-    /// With standard input as a file in `dir`, which lasts as long as its spool.
-    pub(in crate::jobs) fn spooled(
-        mut self,
+    pub(in crate::jobs) fn retain(&mut self, is_wanted: impl FnMut(&Input) -> bool) {
+        self.found.retain(is_wanted);
+    }
+
+    pub(in crate::jobs) fn has_standard_input(&self) -> bool {
+        self.awaits_standard_input || self.spool.is_some()
+    }
+
+    pub(in crate::jobs) fn spool(&self) -> Option<&Spool> {
+        self.spool.as_ref()
+    }
+
+    /// Copies standard input to a file in `dir`, which lasts as long as these do.
+    pub(in crate::jobs) fn spool_into(
+        &mut self,
         dir: &Path,
         RecordSettings { columns, policy, .. }: &RecordSettings,
         progress: &Progress,
-    ) -> Result<(Vec<Input>, Option<Spool>)> {
-        let copy = || Spool::fill(dir, columns, policy.max_record, progress);
-        let spool = self.has_standard_input.then(copy).transpose()?;
-        self.found.extend(spool.as_ref().map(|spool| Input::File(spool.file())));
-        Ok((self.found, spool))
+    ) -> Result<()> {
+        if std::mem::take(&mut self.awaits_standard_input) {
+            let spool = self.spool.insert(Spool::fill(dir, columns, policy.max_record, progress)?);
+            self.found.push(Input::File(spool.file()));
+        }
+        Ok(())
     }
+}
+
+/// One spelling for every way to name a path.
+pub(in crate::jobs) fn identity_of(store: &Store, path: &str) -> Result<String> {
+    let resolved = store.resolve(path)?;
+    let (root, rest) = split_root(&resolved);
+    Ok(root.trim_end_matches(":8020").to_ascii_lowercase() + rest)
 }
 
 /// Everything under the files, directories and globs, in path order. What several paths lead to is
 /// there once.
-fn expand(store: &Store, inputs: &[&String]) -> Result<Vec<Input>> {
+fn expand(store: &Store, inputs: &[&String], must_exist: bool) -> Result<Vec<Input>> {
     let mut named = Vec::new();
     for &input in inputs {
         // A name with brackets that exists is meant as it stands.
@@ -76,11 +111,12 @@ fn expand(store: &Store, inputs: &[&String]) -> Result<Vec<Input>> {
             None if is_glob(input) => glob(store, input)?,
             None => {
                 let path = scratch::standing_index(store, input)?;
-                let entry = store.existing(&path)?;
-                vec![(path, entry)]
+                let entry =
+                    if must_exist { Some(store.existing(&path)?) } else { store.status(&path)? };
+                Vec::from_iter(entry.map(|entry| (path, entry)))
             }
         };
-        if matches.is_empty() {
+        if matches.is_empty() && must_exist {
             return Err(Error::input(input, "no file matches this pattern"));
         }
         named.extend(matches);
@@ -115,9 +151,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn visit(&mut self, path: String, entry: &Entry) -> Result<()> {
-        let resolved = self.store.resolve(&path)?;
-        let (root, rest) = split_root(&resolved);
-        let identity = root.trim_end_matches(":8020").to_ascii_lowercase() + rest;
+        let identity = identity_of(self.store, &path)?;
         // On an object store a file and a directory can have one name.
         if !self.seen.insert((identity.clone(), entry.is_dir)) {
             log::warn!("{path:?} is reached more than once; it is read once");

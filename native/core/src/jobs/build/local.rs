@@ -36,6 +36,11 @@ fn task_size(bytes: u64, threads: usize) -> u64 {
         .next_power_of_two()
 }
 
+pub(in crate::jobs) fn tasks_for_threads(splits: &[Split], threads: usize) -> Vec<MapTask> {
+    let splits = Split::divide(splits, task_size(Split::total_size(splits), threads));
+    MapTask::numbered(splits.into_iter().map(|split| vec![split]).collect())
+}
+
 impl Build {
     pub(crate) fn run_here(mut self, threads: usize, progress: &Progress) -> Result<Summary> {
         let fragment = self.run_tasks(threads, progress)?;
@@ -55,8 +60,8 @@ impl Build {
         loop {
             let (store, splits) = self.planned.by_way_of_copies(&self.store);
             progress.expect(self.planned.bytes);
-            match self.planned.plan.run_here(&store, &splits, &self.files_dir(), threads, progress)
-            {
+            let tasks = self.planned.with_inputs(tasks_for_threads(&splits, threads));
+            match self.planned.plan.run_here(&store, &tasks, &self.files_dir(), threads, progress) {
                 Err(Error::Record { .. }) if self.start_again(progress)? => {}
                 ended => return ended,
             }
@@ -82,7 +87,7 @@ impl Plan {
     pub(in crate::jobs) fn run_here(
         &self,
         store: &Store,
-        splits: &[Split],
+        tasks: &[MapTask],
         dir: &str,
         threads: usize,
         progress: &Progress,
@@ -90,8 +95,6 @@ impl Plan {
         let memory = (self.memory.unwrap_or(MEMORY) as f64 * BUFFER_SHARE) as usize;
         let files = CellFiles::create(store, dir, self.writer().output, memory, threads)?;
 
-        let splits = Split::divide(splits, task_size(Split::total_size(splits), threads));
-        let tasks = MapTask::numbered(splits.into_iter().map(|split| vec![split]).collect());
         let (plan, threads) = (Arc::new(self.clone()), threads.min(tasks.len()));
         let router = Arc::new(Router::new(&plan.partitioning)?);
         let receive = |sent: MapOutput| match sent {

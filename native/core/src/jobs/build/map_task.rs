@@ -4,19 +4,27 @@ use std::hash::{DefaultHasher, Hasher};
 
 use serde::{Deserialize, Serialize};
 
+use super::digesting::Assignment;
 use crate::error::{Error, Result, excerpt};
 use crate::jobs::split::Split;
 use crate::storage::path::split_root;
 use crate::storage::store::Store;
 use crate::table::commit::receipt::TaskId;
+use crate::table::known_input::KnownInput;
 use crate::table::output_file::OutputFile;
 use crate::table::scratch;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct MapTask {
     /// Lists of format 1 have none.
     pub id: Option<TaskId>,
     pub splits: Vec<Split>,
+    /// For each split, what is to be digested with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) assignments: Vec<Option<Assignment>>,
+    /// The first task has the indexes among the inputs, and the inputs that those hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) indexes: Vec<KnownInput>,
 }
 
 impl MapTask {
@@ -31,7 +39,11 @@ impl MapTask {
         let mut paths = DefaultHasher::new();
         groups.iter().flatten().for_each(|split| paths.write(split.file.path.as_bytes()));
         let (input, count) = (paths.finish() as u32, groups.len() as u32);
-        let task = |(number, splits)| Self { id: Some(TaskId { input, number, count }), splits };
+        let task = |(number, splits)| Self {
+            id: Some(TaskId { input, number, count }),
+            splits,
+            ..Self::default()
+        };
         (0..).zip(groups).map(task).collect()
     }
 
@@ -61,7 +73,7 @@ impl MapTask {
             Error::Usage(format!("{line:?} is not a list of splits from `plan --splits`: {cause}"))
         };
         let parsed = match line.trim_ascii_start().starts_with(b"[") {
-            true => serde_json::from_slice(line).map(|splits| Self { id: None, splits }),
+            true => serde_json::from_slice(line).map(|splits| Self { splits, ..Self::default() }),
             false => serde_json::from_slice(line),
         };
         let task = parsed.map_err(|cause| refuse(&cause))?;

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use super::degree_watch::DegreeWatch;
+use super::digesting::{Assignment, Digesting};
 use super::map_task::MapTask;
 use super::plan::Plan;
 use super::shuffle::MapOutput;
@@ -31,10 +32,13 @@ pub struct Mapper {
     store: Store,
     plan: Arc<Plan>,
     refuses_returns: bool,
-    waiting: VecDeque<Split>,
+    waiting: VecDeque<(Split, Option<Assignment>)>,
     splits_given: usize,
     source: Option<Box<dyn Source>>,
-    tasks: Vec<TaskId>,
+    /// That of the split which is being read, and how many records had been read before it.
+    digesting: Option<(Digesting, u64)>,
+    /// It gathers the tasks and the inputs.
+    receipt: Receipt,
     /// What messages call the split that is being read.
     source_name: String,
     /// If lines must become rows.
@@ -88,7 +92,8 @@ impl Mapper {
             waiting: VecDeque::new(),
             splits_given: 0,
             source: None,
-            tasks: Vec::new(),
+            digesting: None,
+            receipt: Receipt::default(),
             blocks,
         })
     }
@@ -110,10 +115,12 @@ impl Mapper {
         }
     }
 
-    pub fn add_task(&mut self, MapTask { id, splits }: MapTask) {
+    pub fn add_task(&mut self, MapTask { id, splits, mut assignments, indexes }: MapTask) {
         self.splits_given += splits.len();
-        self.waiting.extend(splits);
-        self.tasks.extend(id);
+        assignments.resize(splits.len(), None);
+        self.waiting.extend(splits.into_iter().zip(assignments));
+        self.receipt.indexes.extend(indexes);
+        self.receipt.tasks.extend(id);
     }
 
     /// Takes the lines of a pipe as its first task. Only if it `starts_a_file` are titles and
@@ -127,7 +134,7 @@ impl Mapper {
         let preambles = starts_a_file.then_some(&self.plan.preamble[..]);
         self.source = Some(piped_source(pipe, preambles, self.read_options())?);
         self.splits_given += 1;
-        self.tasks.extend(id);
+        self.receipt.tasks.extend(id);
         Ok(())
     }
 
@@ -149,8 +156,24 @@ impl Mapper {
                 return Ok(read);
             }
             self.source = None;
-            let Some(split) = self.waiting.pop_front() else { return Ok(None) };
-            self.source = Some(split.open(&self.store, self.read_options())?);
+            if let Some((digesting, _)) = &mut self.digesting
+                && digesting.step()?
+            {
+                return Ok(Some(0));
+            }
+            let read = self.blocks.tally.read;
+            self.receipt
+                .shares
+                .extend(self.digesting.take().map(|(it, before)| it.finish(read - before)));
+            let Some((split, assignment)) = self.waiting.pop_front() else { return Ok(None) };
+            self.digesting = assignment.map(|it| (Digesting::new(&self.store, it), read));
+            let mut open = split.open_file(&self.store)?;
+            if let Some((digesting, _)) = &self.digesting
+                && !self.store.has_stand_in(&split.file.path)
+            {
+                open.file = digesting.tap(open.file);
+            }
+            self.source = Some(split.source_of(open, self.read_options())?);
             self.source_name.clone_from(&split.file.path);
             if let Some(degrees) = &mut self.degrees {
                 degrees.begin(split);
@@ -176,7 +199,7 @@ impl Mapper {
         let BlockBuilder { bins, tally, .. } = &mut self.blocks;
         bins.release_all(&mut counting(&mut tally.stored, emit))?;
         self.row_maker.map_or(Ok(()), |maker| emit(MapOutput::ColumnTypes(maker.types)))?;
-        emit(MapOutput::Receipt(Receipt { tasks: self.tasks, tally: *tally, degrees }))?;
+        emit(MapOutput::Receipt(Receipt { tally: *tally, degrees, ..self.receipt }))?;
         Ok(*tally)
     }
 }

@@ -4,6 +4,9 @@
 //! goes to the commit. `local` carries them between threads, and the fronts through Hadoop.
 
 mod degree_watch;
+mod digesting;
+pub(super) mod index_inputs;
+pub(super) mod input_files;
 pub(crate) mod inputs;
 pub(super) mod local;
 pub(crate) mod map_task;
@@ -21,6 +24,7 @@ use self::planning::Planned;
 use self::settings::BuildSettings;
 use self::survey::Survey;
 use crate::error::Result;
+use crate::formats::source::Origin;
 use crate::runtime::progress::Progress;
 use crate::storage::store::Store;
 use crate::table::commit::fragment::Fragment;
@@ -55,16 +59,23 @@ impl Build {
         let settings = &BuildSettings { reads_back, ..settings.clone() };
         if store.is_object_store(output)? {
             let begun = Transaction::begin_build(store, output, settings.if_exists)?;
-            return Self::in_transaction(store, inputs, begun, settings, progress);
+            return Self::in_transaction(
+                store,
+                Inputs::find(store, inputs)?,
+                begun,
+                settings,
+                progress,
+            );
         }
         let staging = Staging::begin(store, output, settings.if_exists)?;
-        let mut build = Self::plan(store, inputs, staging, settings, progress)?;
+        let mut build =
+            Self::plan(store, Inputs::find(store, inputs)?, staging, settings, progress)?;
         build.attach_plan().map(|()| build)
     }
 
     pub(super) fn in_transaction(
         store: &Store,
-        inputs: &[String],
+        inputs: Inputs,
         (transaction, staging): (Transaction, Staging),
         settings: &BuildSettings,
         progress: &Progress,
@@ -103,24 +114,19 @@ impl Build {
         settings: &BuildSettings,
         progress: &Progress,
     ) -> Result<Self> {
-        Self::plan(
-            store,
-            inputs,
-            Staging::propose(store, output, settings.if_exists)?,
-            settings,
-            progress,
-        )
+        let staging = Staging::propose(store, output, settings.if_exists)?;
+        Self::plan(store, Inputs::find(store, inputs)?, staging, settings, progress)
     }
 
     fn plan(
         store: &Store,
-        inputs: &[String],
+        inputs: Inputs,
         staging: Staging,
         settings: &BuildSettings,
         progress: &Progress,
     ) -> Result<Self> {
-        let inputs = Inputs::find(store, inputs)?;
-        staging.check_apart_from(store, inputs.found().iter().map(Input::path))?;
+        let is_named = |it: &&Input| it.as_file().is_none_or(|file| file.origin == Origin::User);
+        staging.check_apart_from(store, inputs.found().iter().filter(is_named).map(Input::path))?;
         let planned = Planned::new(store, inputs, staging.scratch(), settings, progress)?;
         Ok(Self {
             store: store.clone(),
@@ -145,8 +151,9 @@ impl Build {
         let (store, dir) = (&self.store, self.files_dir());
         let summary = match (&mut self.transaction, fragment) {
             (Some(transaction), fragment) => {
-                return transaction
-                    .commit_build(proved_part(store, &dir, fragment)?, self.if_exists);
+                let built;
+                (built, transaction.inputs) = proved_part(store, &dir, fragment)?;
+                return transaction.commit_build(built, self.if_exists);
             }
             (None, Some(fragment)) => commit_fragment(store, &dir, fragment)?,
             (None, None) => commit(store, &dir)?,

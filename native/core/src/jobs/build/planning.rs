@@ -1,18 +1,22 @@
 //! From inputs and settings to a plan.
 
 use super::degree_watch::degree_check;
+use super::digesting::assign;
+use super::index_inputs::{as_known_input, inputs_held_by};
+use super::input_files::InputFiles;
 use super::inputs::{Input, Inputs};
 use super::map_task::MapTask;
 use super::plan::Plan;
 use super::saved_cells::with_saved_cells;
 use super::settings::{BuildSettings, CellChoice, SampleSize};
-use super::survey::Survey;
+use super::survey::{Survey, SurveyedInput};
 use crate::cells::curve::Runs;
 use crate::cells::partitioning::Partitioning;
 use crate::cells::sindex::Sindex;
 use crate::error::{Error, Result};
 use crate::formats::source::RecordForm;
-use crate::formats::text::pipe::Spool;
+use crate::table::known_input::{InputReading, KnownInput};
+
 use crate::formats::text::plain_copy::PlainCopy;
 use crate::formats::text::second_look::Suspicion;
 use crate::geometry::region::Region;
@@ -29,21 +33,25 @@ pub struct Planned {
     /// About how many bytes of records there are.
     pub(super) bytes: u64,
     pub(super) copies: Vec<PlainCopy>,
+    /// One for each of the request's files.
+    readings: Vec<InputReading>,
+    /// The indexes among the inputs, and the inputs that those hold.
+    indexes: Vec<KnownInput>,
     /// `None` if the input came surveyed.
     request: Option<Request>,
 }
 
 /// What a plan is made from. The first lines of a file can mislead, and it is then made again.
 struct Request {
-    inputs: Vec<Input>,
-    spool: Option<Spool>,
+    inputs: Inputs,
+    files: Vec<InputFiles>,
     settings: BuildSettings,
 }
 
 impl Request {
     fn plan(mut self, store: &Store, progress: &Progress) -> Result<Planned> {
         loop {
-            let Self { inputs, settings, .. } = &self;
+            let (inputs, settings) = (self.inputs.found(), &self.settings);
             let planned = Survey::of(store, inputs, &settings.records, settings.threads)
                 .and_then(|it| Planned::of_survey(store, it, settings, progress));
             match planned {
@@ -61,7 +69,9 @@ impl Request {
     fn revise(&mut self, store: &Store, suspicions: &[Suspicion]) -> Result<bool> {
         let records = &mut self.settings.records;
         for suspicion in suspicions {
-            if let Some(columns) = Survey::second_look(store, &self.inputs, records, suspicion)? {
+            if let Some(columns) =
+                Survey::second_look(store, self.inputs.found(), records, suspicion)?
+            {
                 records.columns = columns;
                 return Ok(true);
             }
@@ -74,7 +84,7 @@ impl Planned {
     /// Surveys and samples the inputs. Standard input is copied near `scratch`.
     pub fn new(
         store: &Store,
-        inputs: Inputs,
+        mut inputs: Inputs,
         scratch: &str,
         settings: &BuildSettings,
         progress: &Progress,
@@ -84,9 +94,9 @@ impl Planned {
         let (sindex, compress) = (kind(settings), settings.records.compress);
         settings.format.map(|it| it.kind_for(sindex).and(it.codec_for(compress))).transpose()?;
 
-        let (inputs, spool) =
-            inputs.spooled(&store.storage.spill_dir(scratch), &settings.records, progress)?;
-        Request { inputs, spool, settings: settings.clone() }.plan(store, progress)
+        inputs.spool_into(&store.storage.spill_dir(scratch), &settings.records, progress)?;
+        let files = InputFiles::of_all(store, &inputs, settings.threads)?;
+        Request { inputs, files, settings: settings.clone() }.plan(store, progress)
     }
 
     /// Plans anew if a whole file, which tasks could not read, differs from its first lines.
@@ -119,7 +129,7 @@ impl Planned {
 
     pub(super) fn of_survey(
         store: &Store,
-        Survey { splits, schema, preamble, escape_check }: Survey,
+        Survey { splits, schema, preamble, escape_check, inputs }: Survey,
         settings: &BuildSettings,
         progress: &Progress,
     ) -> Result<Self> {
@@ -179,7 +189,37 @@ impl Planned {
             compress,
             ..Plan::new(format, schema, partitioning, settings)
         };
-        Ok(Self { plan, splits, bytes: sample.bytes, copies: sample.copies, request: None })
+        let (mut readings, mut indexes) = (Vec::new(), Vec::new());
+        for SurveyedInput { reading, index } in inputs {
+            match index {
+                Some(index) => indexes.extend(
+                    [vec![as_known_input(&index, reading)?], inputs_held_by(&index)?].concat(),
+                ),
+                None => readings.push(reading),
+            }
+        }
+        Ok(Self {
+            plan,
+            splits,
+            bytes: sample.bytes,
+            copies: sample.copies,
+            readings,
+            indexes,
+            request: None,
+        })
+    }
+
+    /// Tells the tasks what the index is to remember of its inputs.
+    pub(super) fn with_inputs(&self, mut tasks: Vec<MapTask>) -> Vec<MapTask> {
+        let Some(request) = &self.request else { return tasks };
+        let splits = tasks.iter().flat_map(|task| &task.splits);
+        let starts = Vec::from_iter(splits.map(|split| (&*split.file.path, split.file.start)));
+        let mut assignments = assign(request.files.iter().zip(&self.readings), &starts).into_iter();
+        for task in &mut tasks {
+            task.assignments = assignments.by_ref().take(task.splits.len()).collect();
+        }
+        tasks[0].indexes.clone_from(&self.indexes);
+        tasks
     }
 
     /// About how many bytes of records lie in so many of the input, which may be compressed.
@@ -189,13 +229,13 @@ impl Planned {
 
     /// The map tasks, with paths that mean the same on every node.
     pub fn tasks(&self, store: &Store, split_size: u64) -> Result<Vec<MapTask>> {
-        if self.request.as_ref().is_some_and(|it| it.spool.is_some()) {
+        if self.request.as_ref().is_some_and(|it| it.inputs.has_standard_input()) {
             return Err(Error::Usage(
                 "standard input has no splits; put it in a file first".into(),
             ));
         }
         let splits = self.splits.iter().map(|split| split.resolved(store));
-        Ok(MapTask::for_splits(&splits.collect::<Result<Vec<_>>>()?, split_size))
+        Ok(self.with_inputs(MapTask::for_splits(&splits.collect::<Result<Vec<_>>>()?, split_size)))
     }
 }
 

@@ -18,6 +18,7 @@ use crate::jobs::writer::options::RecordSettings;
 use crate::runtime::parallel;
 use crate::storage::store::Store;
 use crate::table::index::Index;
+use crate::table::known_input::InputReading;
 
 /// The inputs, ready to be read.
 pub(crate) struct Survey {
@@ -26,6 +27,14 @@ pub(crate) struct Survey {
     /// The distinct title and header lines.
     pub preamble: Vec<Line>,
     pub escape_check: EscapeCheck,
+    /// One for each input.
+    pub inputs: Vec<SurveyedInput>,
+}
+
+pub(crate) struct SurveyedInput {
+    pub reading: InputReading,
+    /// If it is an index, the version that the splits are of.
+    pub index: Option<Index>,
 }
 
 impl Survey {
@@ -39,14 +48,25 @@ impl Survey {
         let (mut schema, decided_by) = surveyor.decide(inputs)?;
         let located =
             parallel::map(threads, inputs, |it| surveyor.locate(it, &schema, &decided_by))?;
-        if located.iter().all(|(_, it)| it.lacks_records) {
+        if located.iter().all(|(_, it, _)| it.lacks_records) {
             inputs
                 .iter()
                 .zip(&located)
-                .try_for_each(|(it, (_, found))| check_has_no_data(it, found))?;
+                .try_for_each(|(it, (_, found, _))| check_has_no_data(it, found))?;
         }
         let (mut splits, mut preamble) = (Vec::new(), BTreeSet::new());
-        for (more_splits, located) in located {
+        let valid = settings.policy.valid.map(|it| it.to_string());
+        let columns = schema.as_table().map_or(Vec::new(), |table| {
+            table.source_columns().iter().map(|&at| table.fields()[at].name().clone()).collect()
+        });
+        let mut surveyed = Vec::new();
+        for (more_splits, located, index) in located {
+            let reading = InputReading {
+                preamble: located.preamble.len(),
+                valid: valid.clone(),
+                columns: columns.clone(),
+            };
+            surveyed.push(SurveyedInput { reading, index });
             splits.extend(more_splits);
             preamble.extend(located.preamble);
             if let Some(table) = located.table {
@@ -54,7 +74,13 @@ impl Survey {
             }
         }
         let escape_check = settings.columns.escape_check();
-        Ok(Self { splits, schema, preamble: preamble.into_iter().collect(), escape_check })
+        Ok(Self {
+            splits,
+            schema,
+            preamble: preamble.into_iter().collect(),
+            escape_check,
+            inputs: surveyed,
+        })
     }
 
     /// The column options that the whole of the suspect file calls for, if they are new.
@@ -196,7 +222,7 @@ impl<'a> Surveyor<'a> {
         input: &Input,
         schema: &Schema,
         decided_by: &str,
-    ) -> Result<(Vec<Split>, Located)> {
+    ) -> Result<(Vec<Split>, Located, Option<Index>)> {
         match input {
             Input::Index(dir) => {
                 let index = Index::open_with_columns(self.store, dir, self.columns)?;
@@ -213,7 +239,7 @@ impl<'a> Surveyor<'a> {
                         "--valid cannot count its replicas; index it with --sindex str first";
                     return Err(Error::input(dir, problem));
                 }
-                Ok((index.splits_as_input(schema)?, Located::default()))
+                Ok((index.splits_as_input(schema)?, Located::default(), Some(index)))
             }
             Input::File(file) => {
                 let start = self.inspect(file)?;
@@ -226,7 +252,7 @@ impl<'a> Surveyor<'a> {
                 let kind =
                     if file.origin == Origin::Pipe { SplitKind::Piped } else { SplitKind::Raw };
                 let split = |file| Split::new(file, kind.clone(), None);
-                Ok((located.splits.drain(..).map(split).collect(), located))
+                Ok((located.splits.drain(..).map(split).collect(), located, None))
             }
         }
     }

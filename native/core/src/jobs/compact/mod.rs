@@ -5,7 +5,7 @@ mod pieces;
 
 use self::choice::Group;
 use self::pieces::split_cell;
-use super::build::local::MEMORY;
+use super::build::local::{MEMORY, tasks_for_threads};
 use super::build::plan::Plan;
 use super::build::settings::BuildSettings;
 use crate::cells::cell::Cell;
@@ -184,8 +184,14 @@ impl<'a> Compaction<'a> {
                 group.splits(index)?,
             );
             plan.is_staged = transaction.is_staged();
-            let mut fragment =
-                plan.run_here(store, &splits, dir, build.threads / at_once, self.progress)?;
+            let threads = build.threads / at_once;
+            let mut fragment = plan.run_here(
+                store,
+                &tasks_for_threads(&splits, threads),
+                dir,
+                threads,
+                self.progress,
+            )?;
             let read: u64 =
                 fragment.receipts.iter().map(|it| it.tally.read - it.tally.skipped).sum();
             let listed: u64 = group.files.iter().map(|file| file.records).sum();

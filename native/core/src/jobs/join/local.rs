@@ -24,6 +24,13 @@ impl JoinPlan {
         deliver: &(dyn Fn(&[u8], &Rect) -> Result<()> + Sync),
     ) -> Result<Outcome> {
         let context = Context { store, plan: self, deliver, tick: &|| progress.check() };
+        let outcome = self.join_here(context, threads, progress)?;
+        self.inputs.iter().try_for_each(|input| input.data.check_unchanged(store))?;
+        Ok(outcome)
+    }
+
+    fn join_here(&self, context: Context, threads: usize, progress: &Progress) -> Result<Outcome> {
+        let store = context.store;
         let sides = self.smaller_side_first();
         for side in sides.into_iter().filter(|&it| it == Side::Right || !self.test.is_nearest()) {
             if let Some((held, mut outcome)) = Held::whole(context, side, threads)? {

@@ -68,7 +68,13 @@ impl JoinPlan {
         let (splits, schema) = (data.splits.clone(), data.schema.clone());
         Build::of_survey(
             store,
-            Survey { splits, schema, preamble: Vec::new(), escape_check: data.escape_check },
+            Survey {
+                splits,
+                schema,
+                preamble: Vec::new(),
+                escape_check: data.escape_check,
+                inputs: Vec::new(),
+            },
             dir,
             &settings,
             progress,
@@ -78,6 +84,7 @@ impl JoinPlan {
     /// From now on a side is read from the index that `partition` planned.
     pub fn use_partitioned(&mut self, store: &Store, side: Side, dir: &str) -> Result<()> {
         let data = &mut self.inputs[side].data;
+        data.check_unchanged(store)?;
         let index = Dataset::open(store, dir, &RecordSettings::default(), 1, &Progress::new())?;
         *data = index.named(&data.name);
         Ok(())

@@ -115,6 +115,11 @@ impl JoinJob {
 
     /// Puts the result in place, with its header, if each of the tasks wrote its file.
     pub fn finish(self, tasks: usize) -> Result<()> {
+        self.join
+            .plan
+            .inputs
+            .iter()
+            .try_for_each(|input| input.data.check_unchanged(&self.store))?;
         let header = [&self.join.plan.header()[..], b"\n"].concat();
         self.store.write(&join_path(&self.staging.dir(), "_header"), &header)?;
         self.staging.publish_parts(tasks)

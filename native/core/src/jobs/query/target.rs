@@ -87,6 +87,7 @@ impl Target {
                     let mut source = split.open(store, options)?;
                     while source.read(&mut sink)?.is_some() {}
                 }
+                file.check_unchanged(store)?;
             }
         }
         Ok(self

@@ -13,6 +13,7 @@ use crate::geometry::rect::Rect;
 use crate::geometry::region::Region;
 use crate::storage::checksum::PieceChecksums;
 use crate::table::checksum::{Checksum, files_of_pieces};
+use crate::table::known_input::{KnownInput, whole_inputs};
 use crate::table::names;
 
 /// One file of a task.
@@ -114,4 +115,12 @@ impl Fragment {
         let all = self.files.iter().map(|file| &file.name).chain(self.files_of_pieces());
         all.map(|name| self.written_name(name)).collect()
     }
+}
+
+/// The inputs that the mappers of these fragments have read.
+pub(crate) fn inputs_of(fragments: &[Fragment]) -> Vec<KnownInput> {
+    let receipts = || fragments.iter().flat_map(|fragment| &fragment.receipts);
+    let mut inputs = whole_inputs(receipts().flat_map(|receipt| &receipt.shares));
+    inputs.extend(receipts().flat_map(|receipt| receipt.indexes.iter().cloned()));
+    inputs
 }

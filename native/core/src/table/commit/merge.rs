@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::fragment::{Fragment, TaskFile};
+use super::fragment::{Fragment, TaskFile, inputs_of};
 use crate::cells::cell::Cell;
 use crate::cells::partitioning::Partitioning;
 use crate::cells::sindex::Sindex;
@@ -15,6 +15,7 @@ use crate::geometry::region::Region;
 use crate::storage::path::join;
 use crate::storage::store::Store;
 use crate::table::json::write_json;
+use crate::table::log::input_list::InputList;
 use crate::table::manifest::{History, Manifest, UnplacedFile};
 use crate::table::master::DataFile;
 use crate::table::summary::Summary;
@@ -28,11 +29,17 @@ pub(super) fn merge(
     fragments: Vec<Fragment>,
     partitioning: Option<&Partitioning>,
 ) -> Result<(Sindex, Summary)> {
+    let mut inputs = inputs_of(&fragments);
+    inputs.retain(|input| input.records > 0);
     let mut manifest = manifest_of(dir, fragments, partitioning)?;
+    manifest.has_input_list = !inputs.is_empty();
     let master = master::text(&manifest.history.files);
     manifest.master_crc32 = Some(crc32fast::hash(master.as_bytes()));
     let (sindex, files) = (manifest.partitioning.sindex, &manifest.history.files);
     manifest.check_some_placed()?;
+    if manifest.has_input_list {
+        write_json(store, &join(dir, names::INPUTS), &InputList::of_build(&manifest, inputs))?;
+    }
     write_json(store, &join(dir, names::MANIFEST), &manifest)?;
     store.write(&join(dir, &names::table(sindex)), master::table(files).as_bytes())?;
     store.sync(dir)?;
@@ -106,6 +113,7 @@ pub(crate) fn manifest_of(
             .map(|TaskFile { name, records, size, .. }| UnplacedFile { name, records, size })
             .collect(),
         checksums,
+        has_input_list: false,
         master_crc32: None,
         history: History { files: lines, skipped_files, ..History::default() },
         partitioning,

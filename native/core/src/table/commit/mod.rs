@@ -11,11 +11,12 @@ pub(crate) mod receipt;
 
 use std::collections::{HashMap, HashSet};
 
-use self::fragment::Fragment;
+use self::fragment::{Fragment, inputs_of};
 use self::merge::{manifest_of, merge};
 use self::proof::{check_files, check_receipts, check_reducers, incomplete};
 use super::index::Index;
 use super::json::read_json;
+use super::known_input::KnownInput;
 use super::manifest::Manifest;
 use super::summary::Summary;
 use super::{belongings, names};
@@ -93,13 +94,18 @@ pub(crate) fn prove(
     Ok(())
 }
 
-/// Describes the files that a job has written to `dir`, for a commit to an index's log.
-pub(crate) fn proved_part(store: &Store, dir: &str, unsaved: Option<Fragment>) -> Result<Manifest> {
+/// Describes the files that a job has written to `dir`, and their inputs, for a commit to an index's log.
+pub(crate) fn proved_part(
+    store: &Store,
+    dir: &str,
+    unsaved: Option<Fragment>,
+) -> Result<(Manifest, Vec<KnownInput>)> {
     let entries = store.list(dir)?;
     let fragments =
         unsaved.map_or_else(|| load_fragments(store, dir, &entries), |it| Ok(vec![it]))?;
     prove(dir, &fragments, &entries, false)?;
-    manifest_of(dir, fragments, None)
+    let inputs = inputs_of(&fragments);
+    Ok((manifest_of(dir, fragments, None)?, inputs))
 }
 
 fn prove_and_merge(

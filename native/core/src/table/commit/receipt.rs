@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::degrees::DegreeTally;
+use crate::table::known_input::{InputShare, KnownInput};
 
 /// One of the `count` map tasks that together read an input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,13 +37,18 @@ impl Tally {
 }
 
 /// A mapper's word that it has read these tasks to their end.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Receipt {
     /// Empty if it read a pipe outside any job.
     pub tasks: Vec<TaskId>,
     pub tally: Tally,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) degrees: Option<DegreeTally>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) shares: Vec<InputShare>,
+    /// Indexes among the inputs, and the inputs that those hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) indexes: Vec<KnownInput>,
 }
 
 /// The tasks that have no receipt, or more than one, in words.

@@ -4,6 +4,7 @@
 //! writer could win an old number. Most hold only what changed, so `_gridwright.json` serves as a
 //! checkpoint: readers start there, and apply the versions that follow.
 
+pub(crate) mod input_list;
 pub(crate) mod leftovers;
 mod publish;
 pub(crate) mod transaction;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checksum::{Checksum, files_of_pieces};
 use super::json::read_json;
+use super::known_input::KnownInput;
 use super::manifest::{Manifest, UnplacedFile};
 use super::master::DataFile;
 use super::{master, names};
@@ -91,6 +93,8 @@ pub(super) struct Commit {
     /// The commits that were taken for dead. They must not land later, since their files go.
     abandoned: Vec<String>,
     change: Change,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    inputs: Vec<KnownInput>,
 }
 
 impl Manifest {

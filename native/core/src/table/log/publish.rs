@@ -96,6 +96,9 @@ impl Transaction {
         self.log.catch_up(&mut state, |_| Ok(()))?;
         while state.history.version > 0 {
             let version = state.history.version;
+            if let Some(list) = &mut self.input_list {
+                list.catch_up(&self.store, &self.held.dir, &state)?;
+            }
             self.write_descriptions(&state)?;
             if !state.history.dropped.is_empty() {
                 self.remove_dropped(&state)?;
@@ -120,11 +123,14 @@ impl Transaction {
     fn write_descriptions(&self, state: &Manifest) -> Result<()> {
         let (store, dir, sindex, files) =
             (&self.store, &self.held.dir, state.partitioning.sindex, &state.history.files);
-        let descriptions = [
+        let mut descriptions = vec![
             (names::master(sindex), master::text(files).into_bytes()),
             (names::table(sindex), master::table(files).into_bytes()),
             (names::MANIFEST.into(), sealed_json(state)?),
         ];
+        if let Some(list) = &self.input_list {
+            descriptions.push((names::INPUTS.into(), sealed_json(list)?));
+        }
         if store.is_object_store(dir)? {
             self.held.check(store)?;
             // An earlier build may have been of another kind.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 
+use super::input_list::InputList;
 use super::leftovers::{Leftovers, staged_commits};
 use super::{Change, Commit, Delta, FIRST_OBJECT_LOG, Log};
 use crate::cells::partitioning::Partitioning;
@@ -16,6 +17,7 @@ use crate::storage::{Entry, StorageKind};
 use crate::table::commit::merge::manifest_of;
 use crate::table::index::Index;
 use crate::table::json::sealed_json;
+use crate::table::known_input::KnownInput;
 use crate::table::manifest::Manifest;
 use crate::table::permissions::Permissions;
 use crate::table::staging::{IfExists, Staging};
@@ -41,6 +43,10 @@ pub(crate) struct Transaction {
     /// Inside the index, so that it is gone once `--overwrite` has moved that away.
     pub(super) staging: Staging,
     pub(super) permissions: Permissions,
+    /// The inputs that its version adds.
+    pub inputs: Vec<KnownInput>,
+    /// If it is here, a commit brings `_inputs.json` up to date.
+    pub input_list: Option<InputList>,
     /// Where its tasks write.
     pub files_dir: String,
     moved: HashSet<String>,
@@ -134,6 +140,8 @@ impl Transaction {
             files_dir: staging.dir(),
             staging,
             permissions,
+            inputs: Vec::new(),
+            input_list: None,
             moved: HashSet::new(),
             outcome: Outcome::Uncommitted,
         };
@@ -224,11 +232,17 @@ impl Transaction {
         self.move_in(added)?;
         let format =
             if let Change::Whole(whole) = &change { whole.format } else { self.state.format };
-        let commit = Commit { format, id: self.id.clone(), abandoned, change };
+        // An input without records is remembered only so that a repeated id can be told from it.
+        let inputs = self.inputs.iter().filter(|it| it.records > 0 || it.id.is_some());
+        let inputs = inputs.map(|it| KnownInput { version: number, ..it.clone() }).collect();
+        let commit = Commit { format, id: self.id.clone(), abandoned, change, inputs };
         let has_won = self.create_version(number, &commit)?;
         if has_won {
             self.state.apply(commit.change);
             self.hold_state();
+            if self.state.history.built_in == number {
+                self.input_list = Some(InputList::of_build(&self.state, Vec::new()));
+            }
             self.finish()?;
         }
         Ok(has_won)

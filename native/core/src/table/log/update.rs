@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Delta;
+use crate::error::listed;
 use crate::table::names;
 
 /// The outcome of an append or a compaction.
@@ -11,7 +12,7 @@ use crate::table::names;
 pub struct Update {
     /// The version that it made, or else the one that it found.
     pub version: u64,
-    /// False if its id had been appended already, or there was nothing to compact.
+    /// False if the index had its inputs or its id already, or there was nothing to add or compact.
     pub is_committed: bool,
     /// The new records in cells, each counted once.
     pub indexed: u64,
@@ -23,6 +24,8 @@ pub struct Update {
     pub files_added: usize,
     /// The files that are no longer part of the index.
     pub files_dropped: usize,
+    /// The inputs that the index had already, and that were not added again.
+    pub passed_over: Vec<String>,
 }
 
 impl Update {
@@ -31,17 +34,36 @@ impl Update {
         let Delta { indexed, skipped, cleared, .. } = *delta;
         let (files_added, files_dropped) =
             (delta.added().filter(|it| !names::is_checksums(it)).count(), delta.dropped.len());
-        Self { version, is_committed: true, indexed, skipped, cleared, files_added, files_dropped }
+        Self {
+            version,
+            is_committed: true,
+            indexed,
+            skipped,
+            cleared,
+            files_added,
+            files_dropped,
+            passed_over: Vec::new(),
+        }
     }
 }
 
 impl fmt::Display for Update {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { version, indexed, skipped, cleared, files_added, files_dropped, .. } = self;
-        if !self.is_committed {
-            return write!(f, "nothing to do; the index stays at version {version}");
+        match self.is_committed {
+            true => {
+                write!(f, "version {version}: {files_added} files added, {files_dropped} dropped")?
+            }
+            false => write!(f, "nothing to do; the index stays at version {version}")?,
         }
-        write!(f, "version {version}: {files_added} files added, {files_dropped} dropped")?;
+        if !self.passed_over.is_empty() {
+            let names = listed(self.passed_over.iter().cloned());
+            write!(
+                f,
+                "\n{} inputs passed over, which the index holds already: {names}",
+                self.passed_over.len()
+            )?;
+        }
         if indexed + skipped > 0 {
             write!(
                 f,

@@ -1,5 +1,6 @@
 package org.gridwright.internal;
 
+import org.apache.hadoop.fs.EtagSource;
 import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.fs.permission.FsCreateModes;
 import org.apache.hadoop.fs.FSDataOutputStream;
@@ -128,6 +129,15 @@ public final class HadoopStorage {
     return Arrays.stream(names == null ? new String[0] : names)
         .filter(it -> !it.startsWith(".") && !it.startsWith("_") && !new File(dir, it).exists())
         .flatMap(it -> Stream.of(it, "0"));
+  }
+
+  /** Returns the file's size, and its entity tag or else the time of its last change. */
+  String[] stamp(String name) throws IOException {
+    FileStatus status = at(name, FileSystem::getFileStatus);
+    String tag = status instanceof EtagSource ? ((EtagSource) status).getEtag() : null;
+    return new String[] {
+      Long.toString(status.getLen()), tag == null ? Long.toString(status.getModificationTime()) : tag
+    };
   }
 
   boolean isClosed(String name) throws IOException {

@@ -85,7 +85,7 @@ public final class Native {
   /** After a failed job: whether the build has a new plan, under which it is to run again. */
   public static native boolean replanBuild(long build) throws IOException;
 
-  /** Like {@link #planBuild}. Returns 0 if the append's id is in the index already. */
+  /** Like {@link #planBuild}. Returns 0 if the index has the append's inputs or id already. */
   public static native long planAppend(HadoopStorage storage, String[] args, SettingSink settings)
       throws IOException;
 
