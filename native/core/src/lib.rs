@@ -92,6 +92,7 @@ pub mod frontend {
     pub use crate::jobs::build::plan::{Plan, ReduceTask};
     pub use crate::jobs::build::planning::Planned;
     pub use crate::jobs::build::shuffle::{MapOutput, Shuffle};
+    pub use crate::jobs::commit::{commit, commit_unmarked};
     pub use crate::jobs::export::ExportTarget;
     pub use crate::jobs::join::spread::{JoinJob, SpreadJoin};
     pub use crate::jobs::query::scan::{Scan, Scanner};
@@ -107,8 +108,8 @@ pub mod frontend {
     pub use crate::storage::{
         Durability, Entry, FileReader, FileWriter, Fill, Storage, StorageKind,
     };
+    pub use crate::table::commit::abort;
     pub use crate::table::commit::receipt::{Receipt, Tally, TaskId};
-    pub use crate::table::commit::{abort, commit, commit_unmarked};
     pub use crate::table::output_file::OutputFile;
     pub use crate::table::staging::{IfExists, Staging};
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use gridwright_core::frontend::{HadoopSettings, from_settings, respell};
-use gridwright_core::{Cell, Error, Sindex, WriterOptions};
+use clap::Args;
+use gridwright_core::frontend::{FilterOptions, HadoopSettings, from_settings, respell};
+use gridwright_core::{Cell, Error, RecordOptions, WriterOptions};
 use jni::objects::{JObject, JString};
 use jni::strings::JNIStr;
 use jni::{Env, JValue, jni_sig, jni_str};
@@ -68,16 +69,38 @@ impl Settings {
         self.0.get(name).map(String::as_str)
     }
 
-    pub fn options<T: clap::Args>(&self) -> Result<T> {
+    pub fn options<T: Args>(&self) -> Result<T> {
         Ok(from_settings(|name| self.get(name))?)
     }
 
     pub fn writer_options(&self) -> Result<WriterOptions> {
-        let sindex = self.get("sindex").map_or(Ok(Sindex::Heap), str::parse)?;
+        self.check_known_to_writer()?;
         let cells =
             self.get("internal.cells").unwrap_or_default().split_terminator(';').map(parse_cell);
-        let options = WriterOptions::new(sindex, cells.collect::<Result<_>>()?);
+        let cells = cells.collect::<Result<_>>()?;
+        let options = match self.get("sindex") {
+            Some(kind) => WriterOptions::new(kind.parse()?, cells),
+            None => WriterOptions::of_default_kind(cells),
+        };
         Ok(options.records(self.options()?))
+    }
+
+    /// The job may also read an index, so a reader's settings pass.
+    fn check_known_to_writer(&self) -> Result<()> {
+        let options =
+            FilterOptions::augment_args(RecordOptions::augment_args(clap::Command::new("")));
+        let is_known = |(name, value): &(&String, &String)| {
+            ["sindex", "library", "hdfs.timeout"].contains(&name.as_str())
+                || name.starts_with("internal.")
+                || *name == "format" && value.trim().eq_ignore_ascii_case("text")
+                || options.get_arguments().any(|option| option.get_long() == Some(name))
+        };
+        let Some((name, value)) = self.0.iter().filter(|it| !is_known(it)).min() else {
+            return Ok(());
+        };
+        let remedy = "unset it, or build the index with the jar's `index`";
+        Err(Error::Usage(format!("a writer cannot honour gridwright.{name}={value}; {remedy}"))
+            .into())
     }
 }
 

@@ -3,6 +3,7 @@
 
 pub(crate) mod append;
 pub(crate) mod build;
+pub(crate) mod commit;
 pub(crate) mod compact;
 mod dataset;
 pub(crate) mod export;

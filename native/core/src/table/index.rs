@@ -83,7 +83,25 @@ impl Index {
                 "it is a file, and an index is a directory; make one with `gridwright index`";
             return Err(Error::input(dir, problem));
         }
-        let Standing { listing, sindex, files, manifest } = Standing::read(store, dir)?;
+        let index = Self::of(store, version, Standing::read(store, dir)?, columns);
+        if !belongings::has_own_master(&index.listing) {
+            index
+                .check_nothing_unlisted("Its _master.heap is a stale cache; index the directory")?;
+        }
+        Ok(index)
+    }
+
+    /// The index that the files in `dir` would be under this manifest.
+    pub(crate) fn unpublished(store: &Store, dir: &str, mut manifest: Manifest) -> Result<Self> {
+        let (sindex, files) =
+            (manifest.partitioning.sindex, std::mem::take(&mut manifest.history.files));
+        let standing =
+            Standing { listing: store.list(dir)?, sindex, files, manifest: Some(manifest) };
+        Ok(Self::of(store, &Version::unpublished(dir), standing, &ColumnOptions::default()))
+    }
+
+    fn of(store: &Store, version: &Version, standing: Standing, columns: &ColumnOptions) -> Self {
+        let Standing { listing, sindex, files, manifest } = standing;
         let logged = manifest.as_ref().and_then(|it| Some((it.build.clone()?, it.history.version)));
         let author = match manifest {
             Some(manifest) => Author::Gridwright(Box::new(manifest)),
@@ -99,7 +117,7 @@ impl Index {
             }
             Author::SpatialHadoop { .. } => file.bounds.half_open(),
         };
-        let index = Self {
+        Self {
             store: store.clone(),
             version: version.clone().at(logged),
             sindex,
@@ -110,12 +128,7 @@ impl Index {
             columns: columns.clone(),
             detected_schema: OnceLock::new(),
             checks: Mutex::default(),
-        };
-        if !belongings::has_own_master(&index.listing) {
-            index
-                .check_nothing_unlisted("Its _master.heap is a stale cache; index the directory")?;
         }
-        Ok(index)
     }
 
     /// The kind of index.

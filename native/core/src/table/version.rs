@@ -32,6 +32,8 @@ enum Stamp {
     /// SpatialHadoop's index, or no index.
     NoManifest,
     NoDirectory,
+    /// Files that writers have finished, whatever manifest lies beside them.
+    Unpublished,
 }
 
 impl Version {
@@ -56,6 +58,10 @@ impl Version {
         Ok(Self { dir: dir.into(), stamp, logged: None })
     }
 
+    pub(super) fn unpublished(dir: &str) -> Self {
+        Self { dir: dir.into(), stamp: Stamp::Unpublished, logged: None }
+    }
+
     pub(super) fn at(self, logged: Option<(String, u64)>) -> Self {
         Self { logged, ..self }
     }
@@ -65,6 +71,9 @@ impl Version {
     }
 
     pub fn check(&self, store: &Store) -> Result<()> {
+        if self.stamp == Stamp::Unpublished {
+            return Ok(());
+        }
         match (Self::read(store, &self.dir)?.stamp, &self.logged) {
             (stamp, _) if stamp == self.stamp => Ok(()),
             // A commit names a build that had no id, or no manifest yet.

@@ -172,3 +172,29 @@ fn a_small_query_checks_only_the_pieces_that_it_reads() {
     let error = scratch.open().count(corners[1]).unwrap_err().to_string();
     assert_mentions(&error, &["data_00001.rtree", "checksum"]);
 }
+
+#[test]
+fn a_file_with_only_the_checksum_that_cd4ae1f_wrote_is_checked_whole() {
+    for words in ["--sindex rtree", "--format parquet", "--compress lz4"] {
+        let scratch = Scratch::with(points(9_000).join("\n"));
+        scratch.index(words);
+        let mut manifest: serde_json::Value =
+            serde_json::from_str(&scratch.read("out/_gridwright.json")).unwrap();
+        manifest.as_object_mut().unwrap().remove("crc32");
+        let checksums = manifest["checksums"].as_object_mut().unwrap();
+        checksums
+            .values_mut()
+            .for_each(|it| _ = it.as_object_mut().unwrap().remove("pieces").unwrap());
+        scratch.write("out/_gridwright.json", manifest.to_string());
+        fs::remove_file(scratch.path("out/_checksums")).unwrap();
+        assert_eq!(scratch.records().len(), 9_000);
+
+        let path = scratch.path(&format!("out/{}", scratch.open().files()[0].name));
+        let mut bytes = fs::read(&path).unwrap();
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= 1;
+        fs::write(&path, bytes).unwrap();
+        let corner = Query::window(Rect::new(0.0, 0.0, 2.0, 2.0));
+        assert_mentions(&scratch.open().count(corner).unwrap_err().to_string(), &[&path]);
+    }
+}

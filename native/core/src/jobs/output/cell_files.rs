@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::closers::Closers;
 use super::directory::{OpenFile, OutputDirectory, Schemas};
-use super::{TaskOutput, bins};
+use super::{CreatedPaths, TaskOutput, bins};
 use crate::error::{Error, Result};
 use crate::formats::Schema;
 use crate::formats::block::{Block, Destination};
@@ -16,6 +16,7 @@ use crate::runtime::units::MIB;
 use crate::storage::store::Store;
 use crate::table::commit::fragment::Fragment;
 use crate::table::commit::receipt::Receipt;
+use crate::table::commit::replica_balance::ReplicaBalances;
 
 #[derive(Default)]
 struct Slot {
@@ -74,6 +75,10 @@ impl CellFiles {
             receipts: Mutex::default(),
             types: Mutex::default(),
         })
+    }
+
+    pub fn created_paths(&self) -> CreatedPaths {
+        self.directory.created.clone()
     }
 
     /// For a writer that has learnt it from its records.
@@ -175,6 +180,7 @@ impl CellFiles {
             receipts: std::mem::take(&mut lock(&self.receipts)),
             needs_receipts,
             is_staged,
+            replicas: ReplicaBalances::default(),
         })
     }
 }

@@ -7,12 +7,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::activity::Activity;
 use super::read_back::read_back;
 use super::spill::{Spill, SpilledBlock};
-use super::{Compression, TaskOutput};
+use super::{Compression, CreatedPaths, TaskOutput};
 use crate::error::{Error, Result};
 use crate::formats::Schema;
 use crate::formats::block::{Block, Destination};
 use crate::formats::cell_format::{CellRecords, Encoding, FileBody, Format, Packer};
 use crate::formats::codec::Codec;
+use crate::runtime::parallel::lock;
 use crate::runtime::units::MIB;
 use crate::storage::FileWriter;
 use crate::storage::checksum::PieceChecksums;
@@ -62,6 +63,7 @@ pub(super) struct OutputDirectory {
     spills: [Spill; 8],
 
     pub activity: Activity,
+    pub created: CreatedPaths,
 }
 
 impl OutputDirectory {
@@ -101,6 +103,7 @@ impl OutputDirectory {
             closes_at_once: store.storage.closes_at_once(dir),
             spills: std::array::from_fn(|_| Spill::new(spill_dir.clone())),
             activity: Activity::default(),
+            created: CreatedPaths::default(),
         })
     }
 
@@ -115,7 +118,11 @@ impl OutputDirectory {
             file.checksum =
                 file.pieces.take().map(|it| Checksum::stored_in(&name, &mut content, &it));
         }
-        if content.is_empty() { Ok(()) } else { self.store.write(&self.path_of(&name), &content) }
+        if !content.is_empty() {
+            self.store.write(&self.path_of(&name), &content)?;
+            lock(&self.created).push(self.path_of(&name));
+        }
+        Ok(())
     }
 
     fn spill(&self, destination: Destination) -> &Spill {
@@ -159,6 +166,7 @@ impl OutputDirectory {
                 }
             };
             let mut file = file.map_err(Error::io("create", &path))?;
+            lock(&self.created).push(path.clone());
             file.write_all(header).map_err(Error::io("write", &path))?;
             pieces.iter_mut().for_each(|it| it.add(header));
             BlockTarget::File(file)
@@ -270,6 +278,7 @@ impl OutputDirectory {
     ) -> io::Result<u64> {
         let mut size = 0;
         let mut fill = |file: Box<dyn FileWriter>| {
+            lock(&self.created).push(path.into());
             let mut file = Watched::new(file, &self.activity);
             file.pieces = pieces.as_ref().map(|_| PieceChecksums::default());
             content(&mut file)?;

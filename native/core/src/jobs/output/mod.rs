@@ -13,6 +13,7 @@ use crate::formats::Schema;
 use crate::formats::cell_format::Format;
 use crate::formats::codec::Codec;
 use crate::table::commit::fragment::Role;
+use std::sync::{Arc, Mutex};
 
 /// Who compresses the files.
 #[derive(Debug, Clone)]
@@ -42,3 +43,6 @@ pub(crate) struct TaskOutput {
     /// Whether each file is read again once it is closed, since older ones will go for it.
     pub reads_back: bool,
 }
+
+/// The files that a task has made so far.
+pub(crate) type CreatedPaths = Arc<Mutex<Vec<String>>>;

@@ -63,30 +63,41 @@ struct Verifier<'a> {
 }
 
 impl Index {
-    /// Reads the whole index, and gives what is wrong with it: nothing, if it is sound.
-    pub fn verify(&self) -> Result<Vec<Error>> {
+    fn verifier(&self, has_every_cell: bool) -> Result<Verifier<'_>> {
         let ((cells, regions), schema) = (self.cell_regions(), self.schema()?);
-        let mut verifier = Verifier {
+        let is_ours = matches!(self.author, Author::Gridwright(_));
+        Ok(Verifier {
             index: self,
             schema,
             reader: schema.reader(),
             cells,
             tree: self.sindex().replicates().then(|| CutTree::new(regions)),
-            covers_records: matches!(self.author, Author::Gridwright(_)) && !self.has_gap_in(None),
+            covers_records: has_every_cell && is_ours && !self.has_gap_in(None),
             suspects: Vec::new(),
-        };
-        let (mut problems, (in_files, balances)) =
-            (self.check_directory(), verifier.check_files()?);
-        problems.extend(self.check_leftovers()?.into_iter().chain(in_files));
-        if problems.is_empty() {
-            let uneven = (0..).zip(&balances.of_cells).filter(|(_, balance)| **balance != 0);
-            verifier.suspects = uneven.map(|(cell, _)| cell).take(MAX_SUSPECTS).collect();
-            let (changed, balances) = match verifier.suspects.is_empty() {
-                true => (Vec::new(), balances),
-                false => verifier.check_files()?,
-            };
-            problems.extend(changed.into_iter().chain(verifier.check_neighbours(&balances)));
+        })
+    }
+
+    /// What is wrong with the records in the cells, or with their replicas.
+    pub(in crate::jobs) fn verify_cells(&self, has_every_cell: bool) -> Result<Vec<Error>> {
+        let mut verifier = self.verifier(has_every_cell)?;
+        let (problems, balances) = verifier.check_files()?;
+        if !problems.is_empty() {
+            return Ok(problems);
         }
+        let uneven = (0..).zip(&balances.of_cells).filter(|(_, balance)| **balance != 0);
+        verifier.suspects = uneven.map(|(cell, _)| cell).take(MAX_SUSPECTS).collect();
+        let (changed, balances) = match verifier.suspects.is_empty() {
+            true => (Vec::new(), balances),
+            false => verifier.check_files()?,
+        };
+        Ok(changed.into_iter().chain(verifier.check_neighbours(&balances)).collect())
+    }
+
+    /// Reads the whole index, and gives what is wrong with it: nothing, if it is sound.
+    pub fn verify(&self) -> Result<Vec<Error>> {
+        let (verifier, mut problems) = (self.verifier(true)?, self.check_directory());
+        problems.extend(self.check_leftovers()?);
+        problems.extend(self.verify_cells(true)?);
         problems.extend(
             self.unplaced_files().iter().filter_map(|it| verifier.check_unplaced(it).err()),
         );

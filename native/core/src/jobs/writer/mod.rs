@@ -3,12 +3,13 @@
 pub(crate) mod options;
 mod slots;
 
-use self::options::{RecordSettings, TASK_MEMORY, WriterOptions};
+use self::options::{RecordSettings, TASK_MEMORY, WriterOptions, check_honoured};
 use self::slots::Slots;
 use super::build::shuffle::MapOutput;
-use super::output::TaskOutput;
+use super::commit::ReplicaCheck;
 use super::output::bins::Bins;
 use super::output::cell_files::CellFiles;
+use super::output::{CreatedPaths, TaskOutput};
 use crate::cells::router::{BATCH_SIZE, Router};
 use crate::error::{Error, Result};
 use crate::formats::batch::SetAside;
@@ -18,18 +19,20 @@ use crate::formats::policy::Placement;
 use crate::formats::text::shape::Shape;
 use crate::formats::text::written::WrittenBoxes;
 use crate::geometry::rect::Rect;
-use crate::runtime::parallel::catching_panics;
+use crate::runtime::parallel::{catching_panics, lock};
 use crate::storage::path::join;
 use crate::storage::store::Store;
 use crate::table::belongings::has_versions;
 use crate::table::commit::fragment::Role;
 use crate::table::commit::join_writers;
+use crate::table::commit::replica_balance::ReplicaBalances;
 use crate::table::json::write_json;
 use crate::table::names;
 
 /// Writes records into cells, and on `close` the master.
 ///
 /// After any error the writer refuses every call, so an index never lacks a record that it was given.
+/// One that fails, or is dropped without `close`, removes its files.
 ///
 /// ```
 /// use gridwright_core::{Cell, GridRecordWriter, Index, Rect, Shape, Sindex, Store, WriterOptions};
@@ -55,7 +58,10 @@ pub struct GridRecordWriter {
     boxes: WrittenBoxes,
     touched: Vec<u32>,
     stored: u64,
+    replicas: ReplicaBalances,
     failure: Option<String>,
+    /// It comes after `files`, whose threads must end before their files go.
+    unpublished: UnpublishedFiles,
 }
 
 impl GridRecordWriter {
@@ -64,32 +70,36 @@ impl GridRecordWriter {
         const CLOSING_THREADS: usize = 4;
         let WriterOptions {
             output,
+            is_kind_chosen,
             records: RecordSettings { columns, policy, memory, durability, .. },
         } = options;
         let store = &store.limited_to(durability);
         let (partitioning, memory) = (&output.partitioning, memory.unwrap_or(TASK_MEMORY));
         partitioning.check()?;
+        check_honoured(&columns)?;
         let router = Router::new(partitioning)?;
         if store.status(dir)?.is_some() {
             check_vacant(store, dir, &output)?;
         }
         store.make_lasting_dir(dir)?;
         // Cells close while the bins are in use, so the bins leave room for that.
-        let bin_memory = memory / 2;
+        let (slots, bins) =
+            (Slots::new(partitioning, is_kind_chosen), Bins::new(partitioning, memory / 2)?);
+        let schema = output.schema.as_ref().filter(|_| output.format.stores_text());
+        let boxes = WrittenBoxes::new(schema, columns, policy, partitioning.sindex.has_trees())?;
+        let format = output.format;
+        let files = CellFiles::create(store, dir, output, memory, CLOSING_THREADS)?;
         Ok(Self {
             store: store.clone(),
             dir: dir.into(),
-            format: output.format,
+            format,
             router,
-            slots: Slots::new(partitioning),
-            bins: Bins::new(partitioning, bin_memory)?,
-            boxes: WrittenBoxes::new(
-                output.schema.as_ref().filter(|_| output.format.stores_text()),
-                columns,
-                policy,
-                partitioning.sindex.has_trees(),
-            )?,
-            files: CellFiles::create(store, dir, output, memory, CLOSING_THREADS)?,
+            slots,
+            bins,
+            boxes,
+            unpublished: UnpublishedFiles { store: store.clone(), paths: files.created_paths() },
+            files,
+            replicas: ReplicaBalances::default(),
             touched: Vec::new(),
             stored: 0,
             failure: None,
@@ -189,10 +199,27 @@ impl GridRecordWriter {
         self.files.set_schema(self.boxes.schema());
         let mut fragment = self.files.finish(&mut progress)?;
         self.slots.mark_regions(&mut fragment.files);
+        fragment.replicas = self.replicas;
+        let (store, dir) = (&self.store, &self.dir);
+        let check =
+            |has_every_cell| ReplicaCheck { store, dir, partitioning: None, has_every_cell };
+        if fragment.role == Role::Alone {
+            let has_every_cell = fragment.prefix.is_empty() && !has_other_writers(store, dir)?;
+            if let Some(problem) =
+                check(has_every_cell).find_missing(std::slice::from_ref(&fragment))?
+            {
+                return Err(Error::input(dir, format!("no index is written, since {problem}")));
+            }
+        }
         // A task's files may be on a disk that its committer cannot sync.
-        self.store.sync_all(&self.dir, &fragment.written_names())?;
-        write_json(&self.store, &join(&self.dir, &names::fragment(&fragment.prefix)), &fragment)?;
-        if fragment.role == Role::Alone { join_writers(&self.store, &self.dir) } else { Ok(()) }
+        store.sync_all(dir, &fragment.written_names())?;
+        // From here on, a commit may count on the files.
+        lock(&self.unpublished.paths).clear();
+        write_json(store, &join(dir, &names::fragment(&fragment.prefix)), &fragment)?;
+        match fragment.role {
+            Role::Alone => join_writers(store, dir, &|all| check(true).find_missing(all)),
+            Role::Task | Role::Reducer { .. } => store.sync(dir),
+        }
     }
 
     /// Decides the columns from more than the first record, if they are still open.
@@ -262,6 +289,11 @@ impl GridRecordWriter {
 
     fn push_keyed(&mut self, at: usize, shape: Shape, bounds: &Rect) -> Result<()> {
         let is_replica = self.slots.admit(at, bounds)?;
+        if let Some(own) = self.slots.planned_cell_left_by(at, bounds)? {
+            self.router.search(bounds, &mut self.touched)?;
+            let touched = self.touched.iter().map(|&it| self.slots.id_at(it as usize));
+            self.replicas.add_copy(shape.line(), own, touched);
+        }
         self.push(at, shape, bounds, is_replica)
     }
 
@@ -272,6 +304,30 @@ impl GridRecordWriter {
             self.files.append(block)
         })
     }
+}
+
+/// Removes the files that it still names when it is dropped.
+struct UnpublishedFiles {
+    store: Store,
+    paths: CreatedPaths,
+}
+
+impl Drop for UnpublishedFiles {
+    fn drop(&mut self) {
+        // A storage that has failed once is not asked for each of thousands of files.
+        let remove_all = || lock(&self.paths).iter().try_for_each(|path| self.store.remove(path));
+        if let Err(error) = catching_panics(remove_all) {
+            log::warn!("files of a writer that has failed stay: {error}");
+        }
+    }
+}
+
+/// For a writer that has no prefix.
+fn has_other_writers(store: &Store, dir: &str) -> Result<bool> {
+    let is_of_another = |name: &str| {
+        names::is_fragment(name) || names::prefix_of(name).is_some_and(|it| !it.is_empty())
+    };
+    Ok(store.list(dir)?.iter().any(|entry| is_of_another(&entry.name)))
 }
 
 /// Only writers outside a job may add to a finished index, and only to one that such writers made.

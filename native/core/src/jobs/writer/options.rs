@@ -4,17 +4,17 @@ use crate::cells::cell::Cell;
 use crate::cells::partitioning::Partitioning;
 use crate::cells::router::Router;
 use crate::cells::sindex::Sindex;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::appending::Expected;
 use crate::formats::cell_format::Format;
 use crate::formats::codec::Codec;
-use crate::formats::columns::ColumnOptions;
+use crate::formats::columns::{ColumnOptions, HeaderChoice};
 use crate::formats::policy::RecordPolicy;
+use crate::jobs::commit::commit_users_job;
 use crate::jobs::output::{Compression, TaskOutput};
 use crate::runtime::units::MIB;
 use crate::storage::Durability;
 use crate::storage::store::Store;
-use crate::table::commit::commit_users_job;
 use crate::table::commit::fragment::Role;
 use crate::table::summary::Summary;
 
@@ -40,6 +40,8 @@ pub struct RecordSettings {
 pub struct WriterOptions {
     pub(crate) output: TaskOutput,
     pub(crate) records: RecordSettings,
+    /// False if it is a heap only by default, so that its caller may mean to write replicas.
+    pub(crate) is_kind_chosen: bool,
 }
 
 impl WriterOptions {
@@ -58,7 +60,13 @@ impl WriterOptions {
             is_staged: false,
             reads_back: false,
         };
-        Self { output, records: RecordSettings::default() }
+        Self { output, records: RecordSettings::default(), is_kind_chosen: true }
+    }
+
+    /// For a job that has not set `sindex`.
+    #[doc(hidden)]
+    pub fn of_default_kind(cells: Vec<Cell>) -> Self {
+        Self { is_kind_chosen: false, ..Self::new(Sindex::Heap, cells) }
     }
 
     /// Starts the file names, so that several writers can share a directory.
@@ -90,6 +98,7 @@ impl WriterOptions {
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         self.output.partitioning.check()?;
+        check_honoured(&self.records.columns)?;
         Router::new(&self.output.partitioning).map(drop)
     }
 
@@ -102,4 +111,16 @@ impl WriterOptions {
             Some(&self.output.partitioning),
         )
     }
+}
+
+/// A writer is given records of one line each, and no files.
+pub(super) fn check_honoured(columns: &ColumnOptions) -> Result<()> {
+    let name = match columns.header {
+        HeaderChoice::Present => "header",
+        _ if columns.spans_lines => "multiline",
+        _ => return Ok(()),
+    };
+    Err(Error::Usage(format!(
+        "a writer takes records of one line each, so it cannot honour --{name} or gridwright.{name}; unset it"
+    )))
 }

@@ -14,8 +14,8 @@ use crate::table::commit::fragment::TaskFile;
 
 struct Slot {
     destination: Destination,
-    /// What a record must touch, if the index replicates.
-    must_touch: Option<Region>,
+    /// `None` for a slot that is only a name.
+    region: Option<Region>,
     /// That of a cell which a write added.
     added_region: Option<Region>,
 }
@@ -25,6 +25,7 @@ pub(super) struct Slots {
     slots: Vec<Slot>,
     planned: usize,
     sindex: Sindex,
+    is_kind_chosen: bool,
     by_id: HashMap<u32, usize>,
     by_region: HashMap<[u64; 4], usize>,
     /// Keyed writes mostly come cell by cell.
@@ -33,16 +34,17 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    pub fn new(partitioning: &Partitioning) -> Self {
+    pub fn new(partitioning: &Partitioning, is_kind_chosen: bool) -> Self {
         let Partitioning { sindex, cells, .. } = partitioning;
-        let mut open = partitioning.open_regions().into_iter().filter(|_| sindex.replicates());
-        let slot = |destination| Slot { destination, must_touch: open.next(), added_region: None };
+        let mut open = partitioning.open_regions().into_iter();
+        let slot = |destination| Slot { destination, region: open.next(), added_region: None };
         let by_id: HashMap<_, _> =
             cells.iter().enumerate().map(|(at, cell)| (cell.id, at)).collect();
         Self {
             slots: Bins::destinations(partitioning).map(slot).collect(),
             planned: cells.len(),
             sindex: *sindex,
+            is_kind_chosen,
             by_region: cells
                 .iter()
                 .enumerate()
@@ -103,11 +105,7 @@ impl Slots {
         if self.slots.len() > MAX_CELLS {
             return Err(Error::Usage(format!("the writes name more than {MAX_CELLS} cells")));
         }
-        self.slots.push(Slot {
-            destination: Destination::Cell(id),
-            must_touch: region.filter(|_| self.sindex.replicates()),
-            added_region: region,
-        });
+        self.slots.push(Slot { destination: Destination::Cell(id), region, added_region: region });
         self.highest_id = self.highest_id.max(id);
         self.by_id.insert(id, self.slots.len() - 1);
         Ok(bins.add(Destination::Cell(id)))
@@ -116,14 +114,37 @@ impl Slots {
     /// Checks that a query could find the shape in this slot, and says whether it is a replica there.
     #[inline]
     pub fn admit(&self, at: usize, shape: &Rect) -> Result<bool> {
-        let Slot { destination, must_touch, .. } = &self.slots[at];
-        match must_touch {
+        let Slot { destination, region, .. } = &self.slots[at];
+        match region.as_ref().filter(|_| self.sindex.replicates()) {
             None => Ok(false),
             Some(region) if region.touches(shape) => {
                 Ok(!region.holds(&Rect::point(shape.x1, shape.y1)))
             }
             Some(_) => Err(Error::OutsideCell { cell: (*destination).into(), shape: *shape }),
         }
+    }
+
+    /// The id of the slot's cell, if the plan has that and must have the shape in further cells.
+    #[inline]
+    pub fn planned_cell_left_by(&self, at: usize, shape: &Rect) -> Result<Option<u32>> {
+        let is_crossed = |region: &Region| !region.holds(shape) && region.touches(shape);
+        if self.is_kind_chosen && !self.sindex.replicates()
+            || !self.slots[at].region.as_ref().is_some_and(is_crossed)
+        {
+            return Ok(None);
+        }
+        if !self.is_kind_chosen {
+            return Err(Error::Usage(format!(
+                "the shape at {shape} reaches beyond cell {}, and sindex is not set. Set it to grid if you \
+                 write such a shape to every cell that it touches, or to str if to one",
+                self.id_at(at)
+            )));
+        }
+        Ok((at < self.planned).then(|| self.id_at(at)))
+    }
+
+    pub fn id_at(&self, at: usize) -> u32 {
+        self.slots[at].destination.into()
     }
 
     pub fn mark_regions(&self, files: &mut [TaskFile]) {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 use super::receipt::Receipt;
+use super::replica_balance::ReplicaBalances;
 use crate::cells::partitioning::Partitioning;
 use crate::cells::sindex::Sindex;
 use crate::formats::Schema;
@@ -75,7 +76,7 @@ pub(crate) enum Role {
     Alone,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Fragment {
     pub format: u32,
     pub prefix: String,
@@ -98,6 +99,9 @@ pub(crate) struct Fragment {
     /// Whether its files wait under other names for a commit to an index's log.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_staged: bool,
+    /// The replicas that other tasks must have written.
+    #[serde(default, skip_serializing_if = "ReplicaBalances::is_empty")]
+    pub replicas: ReplicaBalances,
 }
 
 impl Fragment {

@@ -8,12 +8,13 @@ pub(crate) mod fragment;
 pub(crate) mod merge;
 mod proof;
 pub(crate) mod receipt;
+pub(crate) mod replica_balance;
 
 use std::collections::{HashMap, HashSet};
 
 use self::fragment::{Fragment, inputs_of};
 use self::merge::{manifest_of, merge};
-use self::proof::{check_files, check_receipts, check_reducers, incomplete};
+use self::proof::{check_files, check_receipts, check_reducers, incomplete, refusal};
 use super::index::Index;
 use super::json::read_json;
 use super::known_input::KnownInput;
@@ -27,34 +28,26 @@ use crate::storage::Entry;
 use crate::storage::path::{is_hidden, join};
 use crate::storage::store::Store;
 
-/// Finishes the index that our job's tasks left in `dir`.
-pub fn commit(store: &Store, dir: &str) -> Result<Summary> {
-    commit_users_job(store, dir, None)
+/// Says which replica is missing from what these fragments list, if one is. It may read the files.
+pub(crate) type FindMissingReplica<'a> = &'a dyn Fn(&[Fragment]) -> Result<Option<String>>;
+
+/// Finishes the index of a run in one process, whose fragment was never saved.
+pub(crate) fn commit_fragment(store: &Store, dir: &str, fragment: Fragment) -> Result<Summary> {
+    store.sync_all(dir, &fragment.written_names())?;
+    let fragments = vec![fragment];
+    prove(dir, &fragments, &store.list(dir)?, false)?;
+    let (_, summary) = merge(store, dir, fragments, None)?;
+    mark_success(store, dir).map(|()| summary)
 }
 
-/// The same for a user's job, which may have had no task, and whose committer has the cells.
-pub(crate) fn commit_users_job(
+/// Makes an index of what a job's tasks left in `dir`. A user's job may have had no task, and its
+/// committer has the cells.
+pub(crate) fn merge_saved(
     store: &Store,
     dir: &str,
     partitioning: Option<&Partitioning>,
+    find_missing: FindMissingReplica,
 ) -> Result<Summary> {
-    let summary = merge_saved(store, dir, partitioning)?;
-    mark_success(store, dir).map(|()| summary)
-}
-
-/// The same without `_SUCCESS`, where Hadoop moves the files one by one and then writes its own.
-pub fn commit_unmarked(store: &Store, dir: &str) -> Result<Summary> {
-    merge_saved(store, dir, None)
-}
-
-/// The same for a run in one process, whose fragment was never saved.
-pub(crate) fn commit_fragment(store: &Store, dir: &str, fragment: Fragment) -> Result<Summary> {
-    store.sync_all(dir, &fragment.written_names())?;
-    let summary = prove_and_merge(store, dir, vec![fragment], &store.list(dir)?, None)?;
-    mark_success(store, dir).map(|()| summary)
-}
-
-fn merge_saved(store: &Store, dir: &str, partitioning: Option<&Partitioning>) -> Result<Summary> {
     let entries = store.list(dir)?;
     let fragments = load_fragments(store, dir, &entries)?;
     if fragments.iter().any(|fragment| fragment.is_staged) {
@@ -70,7 +63,10 @@ fn merge_saved(store: &Store, dir: &str, partitioning: Option<&Partitioning>) ->
         if !fragments.is_empty() {
             store.remove(&join(dir, names::SUCCESS))?;
         }
-        prove_and_merge(store, dir, fragments, &entries, partitioning)?
+        prove(dir, &fragments, &entries, partitioning.is_some())?;
+        find_missing(&fragments)?.map_or(Ok(()), |problem| Err(refusal(dir, problem)))?;
+        remove_strays(store, dir, &fragments, &entries)?;
+        merge(store, dir, fragments, partitioning)?.1
     };
     for entry in entries.iter().filter(|entry| names::is_fragment(&entry.name)) {
         store.remove(&join(dir, &entry.name))?;
@@ -108,20 +104,8 @@ pub(crate) fn proved_part(
     Ok((manifest_of(dir, fragments, None)?, inputs))
 }
 
-fn prove_and_merge(
-    store: &Store,
-    dir: &str,
-    fragments: Vec<Fragment>,
-    entries: &[Entry],
-    partitioning: Option<&Partitioning>,
-) -> Result<Summary> {
-    prove(dir, &fragments, entries, partitioning.is_some())?;
-    remove_strays(store, dir, &fragments, entries)?;
-    Ok(merge(store, dir, fragments, partitioning)?.1)
-}
-
 /// A marker that is there stays, since it may be another job's and hold its report.
-fn mark_success(store: &Store, dir: &str) -> Result<()> {
+pub(crate) fn mark_success(store: &Store, dir: &str) -> Result<()> {
     let path = join(dir, names::SUCCESS);
     if store.status(&path)?.is_none() {
         store.write(&path, b"")?;
@@ -142,7 +126,11 @@ pub fn abort(store: &Store, dir: &str) -> Result<()> {
 
 /// Writes the master for all the writers that have closed in `dir`. Each of them does this, and
 /// looks again afterwards, so the last master holds them all whatever the timing.
-pub(crate) fn join_writers(store: &Store, dir: &str) -> Result<()> {
+pub(crate) fn join_writers(
+    store: &Store,
+    dir: &str,
+    find_missing: FindMissingReplica,
+) -> Result<()> {
     let mut merged = 0;
     loop {
         let entries = store.list(dir)?;
@@ -151,6 +139,11 @@ pub(crate) fn join_writers(store: &Store, dir: &str) -> Result<()> {
         }
         let fragments = load_fragments(store, dir, &entries)?;
         merged = fragments.len();
+        if let Some(problem) = find_missing(&fragments)? {
+            // The last writer to close always finds every fragment, since its own is written first.
+            log::warn!("the master of {dir:?} waits for another writer: {problem}");
+            return Ok(());
+        }
         let (sindex, _) = merge(store, dir, fragments, None)?;
         let is_outdated =
             |it: &&Entry| names::kind_of_master(&it.name).is_some_and(|kind| kind != sindex);

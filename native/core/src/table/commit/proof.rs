@@ -11,7 +11,7 @@ use crate::formats::cell_format::StoredFile;
 use crate::storage::Entry;
 use crate::table::names;
 
-fn refusal(dir: &str, problem: impl std::fmt::Display) -> Error {
+pub(super) fn refusal(dir: &str, problem: impl std::fmt::Display) -> Error {
     Error::damaged(dir, format!("it cannot be committed; {problem}. Run the job again"))
 }
 

@@ -10,14 +10,15 @@ import org.apache.hadoop.util.Progressable;
 import org.gridwright.internal.CellWriter;
 
 /**
- * Writes records into one file for each cell, and on {@link #close} the master.
+ * Writes records into one file for each cell, and on {@link #commit} the master.
  *
  * <pre>{@code
  * conf.set("sindex", "grid");
  * CellInfo[] cells = new GridInfo(0, 0, 10, 10, 2, 2).getAllCells();
- * GridRecordWriter<Point> writer = new GridRecordWriter<>(new Path("out"), conf, "", cells);
- * writer.write(new Point(1, 2));
- * writer.close(null);
+ * try (GridRecordWriter<Point> writer = new GridRecordWriter<>(new Path("out"), conf, "", cells)) {
+ *   writer.write(new Point(1, 2));
+ *   writer.commit();
+ * }
  * }</pre>
  *
  * <p>Records reach the engine in batches, so a bad one may fail a later call. After a failure every
@@ -64,8 +65,13 @@ public class GridRecordWriter<S extends Writable> implements Closeable {
     writer.write(region, shape);
   }
 
+  /** Closes every cell and writes the master. A second call does nothing. */
+  public void commit() throws IOException {
+    writer.commit();
+  }
+
   /**
-   * Closes every cell and writes the master. A second call does nothing.
+   * The same as {@link #commit}, but it does nothing once the writer is closed or aborted.
    *
    * @param progress is told while the files are being finished; may be null
    */
@@ -73,12 +79,17 @@ public class GridRecordWriter<S extends Writable> implements Closeable {
     writer.close(progress);
   }
 
+  /**
+   * Publishes nothing, since it is also called when an exception leaves a {@code try} block.
+   *
+   * @throws IOException if records were written, and neither committed nor aborted
+   */
   @Override
   public void close() throws IOException {
-    close(null);
+    writer.closeUnpublished();
   }
 
-  /** Gives up: frees the writer, and writes no master. */
+  /** Gives up: frees the writer, removes its files, and writes no master. */
   public void abort() {
     writer.abort();
   }

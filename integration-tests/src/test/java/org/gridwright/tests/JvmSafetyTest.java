@@ -51,8 +51,8 @@ final class JvmSafetyTest {
   void aClosedWriterRefusesWritesAndIgnoresAnotherClose() throws IOException {
     var writer = open("");
     writer.write(new Point(1, 1));
-    writer.close();
-    writer.close();
+    writer.commit();
+    writer.commit();
     assertThrows(IOException.class, () -> writer.write(new Point(2, 2)));
     assertThrows(IOException.class, () -> writer.write(-1, null));
     assertEquals(List.of("1.0,1.0"), StoredIndex.read(conf, dir.getPath()).allRecords());
@@ -118,7 +118,7 @@ final class JvmSafetyTest {
               writer.write(new Text(record.getBytes(ISO_8859_1)));
             }
             if (!writer.equals(shared)) {
-              writer.close();
+              writer.commit();
             }
             return null;
           });
@@ -128,7 +128,7 @@ final class JvmSafetyTest {
       done.get();
     }
     threads.shutdown();
-    shared.close();
+    shared.commit();
     StoredIndex.read(conf, dir.getPath()).holdsExactly(records);
   }
 
@@ -147,7 +147,7 @@ final class JvmSafetyTest {
     writer.write(new Point(1, 1));
     Class<? extends Exception> type =
         fault.startsWith("unchecked") ? IllegalStateException.class : FaultyFileSystem.Fault.class;
-    assertThrows(type, writer::close);
+    assertThrows(type, writer::commit);
     assertFalse(new File(dir, "_master.grid").exists());
   }
 
@@ -165,7 +165,7 @@ final class JvmSafetyTest {
                     IOException.class,
                     () -> {
                       writer.write(nested);
-                      writer.close();
+                      writer.commit();
                     }));
     new Thread(null, work, "small", 256 << 10).start();
     assertTrue(outcome.get(1, TimeUnit.MINUTES).getMessage().contains("nested more than 64"));
@@ -179,6 +179,7 @@ final class JvmSafetyTest {
     logger.addAppender(new WriterAppender(new SimpleLayout(), log));
     try (var writer = open("")) {
       writer.write(new Point(1, 1));
+      writer.commit();
     }
     assertTrue(log.toString().contains("INFO - stored 1 records"), log.toString());
   }
@@ -209,6 +210,7 @@ final class JvmSafetyTest {
           (Closeable)
               type.getConstructors()[0].newInstance(new Path(dir + "/" + out), conf, "", null)) {
         type.getMethod("write", Writable.class).invoke(writer, new Text("1,2"));
+        type.getMethod("commit").invoke(writer);
       }
     } catch (InvocationTargetException e) {
       throw e.getCause();

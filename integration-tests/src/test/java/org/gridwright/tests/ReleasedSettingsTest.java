@@ -55,6 +55,7 @@ final class ReleasedSettingsTest {
       for (String record : records) {
         writer.write(new Text(record));
       }
+      writer.commit();
     }
   }
 

@@ -56,12 +56,13 @@ final class WriterTest {
       for (Writable shape : shapes) {
         writer.write(shape);
       }
+      writer.commit();
     }
     return index();
   }
 
   private void assertRefused(String cause, GridRecordWriter<Writable> writer) throws IOException {
-    String message = assertThrows(IOException.class, writer::close).getMessage();
+    String message = assertThrows(IOException.class, writer::commit).getMessage();
     assertTrue(message.contains(cause), message);
     assertTrue(
         Data.names(conf, dir.getPath()).stream().noneMatch(it -> it.matches("_master.*|_SUCCESS")));
@@ -91,6 +92,7 @@ final class WriterTest {
           default -> {}
         }
       }
+      writer.commit();
     }
     List<String[]> expected = calls.stream().filter(it -> it[0].equals("=>")).toList();
     List<StoredIndex.Part> parts = index().parts();
@@ -188,6 +190,7 @@ final class WriterTest {
   void closingAnEmptyCellDoesNothing() throws IOException {
     try (var writer = open("grid", QUARTERS)) {
       writer.write(-2, null);
+      writer.commit();
     }
     assertEquals(List.of(), index().parts());
   }
@@ -205,6 +208,7 @@ final class WriterTest {
     try (var writer = new GridRecordWriter<Point>(new Path(dir.getPath()), null, null, null)) {
       writer.write(new Point(1, 2));
       writer.write(new Point(-30, 40));
+      writer.commit();
     }
     assertEquals("heap", index().sindex());
     assertEquals(Map.of(1, List.of("-30.0,40.0", "1.0,2.0")), index().recordsByCell());
@@ -216,6 +220,7 @@ final class WriterTest {
       writer.write(new Rectangle(5, 0, 10, 5), new Point(6, 1));
       writer.write(new Rectangle(10, 0, 15, 5), new Point(12, 1));
       writer.write(new Rectangle(10, 0, 15, 5), new Point(13, 1));
+      writer.commit();
     }
     assertEquals(
         Map.of(2, List.of("6.0,1.0"), 5, List.of("12.0,1.0", "13.0,1.0")), index().recordsByCell());
@@ -229,6 +234,7 @@ final class WriterTest {
       for (int at = 0; at < 70_000; at++) {
         writer.write(1, record);
       }
+      writer.commit();
     }
     assertEquals(
         "1,0.0,0.0,5.0,5.0,70000,4587520000,data_00001\n",
@@ -240,10 +246,12 @@ final class WriterTest {
     var sheet = dir.toPath().resolve("_master.xlsx");
     try (var first = new GridRecordWriter<Point>(new Path(dir.getPath()), conf, "first", null)) {
       first.write(new Point(1, 1));
+      first.commit();
     }
     Files.writeString(sheet, "sums");
     try (var second = new GridRecordWriter<Point>(new Path(dir.getPath()), conf, "second", null)) {
       second.write(new Point(2, 2));
+      second.commit();
     }
     assertEquals("sums", Files.readString(sheet));
 
@@ -285,6 +293,7 @@ final class WriterTest {
   void aShapeThatCrossesAGapIsIndexedAgainOnce(@TempDir File again) throws Exception {
     try (var writer = open("grid", QUARTERS[1], QUARTERS[2], QUARTERS[3])) {
       writer.write(new Rectangle(4, 4, 6, 6));
+      writer.commit();
     }
     assertEquals(3, index().allRecords().size());
     Command.gridwright("index", dir.getPath(), again + "/out").succeeds();

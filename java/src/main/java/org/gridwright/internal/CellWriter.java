@@ -24,6 +24,8 @@ public final class CellWriter {
   private final Batch batch = new Batch();
   private final Text line = new Text();
   private boolean closed;
+  private boolean hasRecords;
+  private boolean isPublished;
   private Exception failure;
 
   private CellWriter(Configuration conf, Path dir, Settings settings, Progressable progress)
@@ -95,6 +97,7 @@ public final class CellWriter {
 
   private synchronized void add(int target, Rectangle region, Object value) throws IOException {
     checkOpen();
+    hasRecords = true;
     try {
       if (value instanceof Text) {
         batch.add(handle, target, region, null, (Text) value);
@@ -141,8 +144,30 @@ public final class CellWriter {
       checkOpen();
       batch.send(handle);
       Native.closeWriter(handle, onProgress);
+      isPublished = true;
     } finally {
       abort();
+    }
+  }
+
+  /** Like {@link #close}, but it never returns without an index. */
+  public synchronized void commit() throws IOException {
+    if (closed && !isPublished) {
+      throw new IOException("the writer was closed or aborted, so it writes no index", failure);
+    }
+    close(null);
+  }
+
+  /** Aborts, and fails if that has lost records which nobody has published or given up. */
+  public synchronized void closeUnpublished() throws IOException {
+    boolean losesRecords = hasRecords && !closed;
+    abort();
+    if (losesRecords) {
+      throw new IOException(
+          "the writer was closed without commit(), so its records are discarded and no index is"
+              + " written; call commit() after the last write"
+              + (failure == null ? "" : ". It had failed: " + failure.getMessage()),
+          failure);
     }
   }
 

@@ -1,11 +1,5 @@
 package org.gridwright.internal;
 
-import org.apache.hadoop.fs.EtagSource;
-import org.apache.hadoop.fs.permission.FsPermission;
-import org.apache.hadoop.fs.permission.FsCreateModes;
-import org.apache.hadoop.fs.FSDataOutputStream;
-import org.apache.hadoop.fs.CreateFlag;
-import java.util.EnumSet;
 import java.io.Closeable;
 import java.io.File;
 import java.io.FileNotFoundException;
@@ -17,16 +11,22 @@ import java.nio.file.Paths;
 import java.nio.file.StandardCopyOption;
 import java.security.PrivilegedExceptionAction;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.CreateFlag;
+import org.apache.hadoop.fs.EtagSource;
+import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileContext;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.LeaseRecoverable;
 import org.apache.hadoop.fs.Options;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.permission.FsCreateModes;
+import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.io.compress.DefaultCodec;
 import org.apache.hadoop.mapreduce.MRJobConfig;
@@ -136,7 +136,8 @@ public final class HadoopStorage {
     FileStatus status = at(name, FileSystem::getFileStatus);
     String tag = status instanceof EtagSource ? ((EtagSource) status).getEtag() : null;
     return new String[] {
-      Long.toString(status.getLen()), tag == null ? Long.toString(status.getModificationTime()) : tag
+      Long.toString(status.getLen()),
+      tag == null ? Long.toString(status.getModificationTime()) : tag
     };
   }
 
