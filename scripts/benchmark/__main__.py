@@ -4,11 +4,13 @@ import argparse
 import shutil
 from pathlib import Path
 
-from . import appends, client, geoparquet, jobs, joins, local
+from . import appends, client, geoparquet, jobs, joins, local, safety
 from .harness import ROOT, Bench, heading
 
 PARTS = {
     "indexing": local.indexing,
+    "defaults": safety.defaults,
+    "checksums": safety.checksums,
     "codecs": local.codecs,
     "queries": local.queries,
     "geoparquet": geoparquet.all_rows,

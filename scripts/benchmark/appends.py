@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from .harness import GRIDWRIGHT, Bench, Command, ratio
+from .harness import GRIDWRIGHT, Bench, Command, Runs, ratio
 from .local import ask, windows
 
 APPENDS = 1000
@@ -14,13 +14,15 @@ def all_rows(bench: Bench) -> None:
     points, index = bench.point_file, bench.work / "living"
     few = bench.data("hundredth.csv", ["head", f"-{bench.points // 100}", points])
     ask("index", points, index, "--cells", "64", "--overwrite")
-    runs = bench.race(
-        {
+    runs: dict[str, Runs] = {"build": [], "bare": [], "append": []}
+    for number in range(bench.rounds):
+        commands: dict[str, Command] = {
             "build": bench.index(points),
             "bare": bench.index(points, "--no-checksums"),
-            "append": [GRIDWRIGHT, "append", few, index],
+            "append": [GRIDWRIGHT, "append", few, index, "--no-sync", "--id", str(number)],
         }
-    )
+        for name, command in commands.items():
+            runs[name].append(bench.run(command))
     ratio("`append` of 1% / `index`", runs["append"], runs["build"], "<= 0.1")
     ratio("`index` / the same without checksums", runs["build"], runs["bare"], "<= 1.05")
     after_many_appends(bench, index)
@@ -36,7 +38,7 @@ def after_many_appends(bench: Bench, index: Path) -> None:
     ask("index", piece, index, "--cells", "16", "--overwrite")
     for number in range(APPENDS):
         piece.write_bytes(b"".join(lines[count // 2 + number :: APPENDS]))
-        ask("append", piece, index)
+        ask("append", piece, index, "--no-sync")
     ask("compact", index)
     ask("index", source, fresh, "--cells", "16", "--overwrite")
     kept, built = [], []

@@ -28,11 +28,13 @@ def one_size(bench: Bench, share: int) -> tuple[Run, Run]:
     for number in range(BYTES // share // bench.point_file.stat().st_size):
         (inputs / f"{number}.csv").hardlink_to(bench.point_file)
     cells = str(CELLS // share)
-    planned = bench.run([GRIDWRIGHT, "plan", inputs, plan, "--cells", cells, "--splits", tasks])
+    planned = bench.run(
+        [GRIDWRIGHT, "plan", inputs, plan, "--cells", cells, "--splits", tasks, "--no-sync"]
+    )
     judge(f"The plan of {cells} cells", "", plan.stat().st_size / 2**20, "MiB")
     reduce_a_little(bench.generated("point", bench.points // 10), plan, index)
     deal(index, REDUCERS // share, tasks.read_bytes().count(b"\n"))
-    committed = bench.run([GRIDWRIGHT, "commit", index])
+    committed = bench.run([GRIDWRIGHT, "commit", index, "--no-sync"])
     shutil.rmtree(work)
     return planned, committed
 

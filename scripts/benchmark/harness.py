@@ -58,6 +58,10 @@ class Bench:
         return self.generated("wkt", self.points // 20)
 
     def index(self, source: Path, *options: str, cells: int = 64) -> Command:
+        """The peers do not wait for the disk, so this does not either."""
+        return self.synced_index(source, "--no-sync", *options, cells=cells)
+
+    def synced_index(self, source: Path, *options: str, cells: int = 64) -> Command:
         return [GRIDWRIGHT, "index", source, self.out, "--cells", str(cells), *options]
 
     def run(self, command: Command) -> Run:

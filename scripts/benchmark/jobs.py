@@ -19,7 +19,10 @@ SETTINGS = [
     f"-Dmapreduce.input.fileinputformat.split.minsize={SPLIT}",
     "-Dmapreduce.client.completion.pollinterval=50",
     "-Dmapreduce.client.progressmonitor.pollinterval=50",
+    "-Dgridwright.no-sync=true",
 ]
+# Hadoop's own jobs do not wait for the disk.
+OPTIONS = ["--cells", "64", "--no-sync"]
 
 
 def example(name: str, *args: str | Path) -> Command:
@@ -27,12 +30,12 @@ def example(name: str, *args: str | Path) -> Command:
 
 
 def jar_index(bench: Bench, source: Path) -> Command:
-    return [HADOOP, "jar", JAR, "index", *SETTINGS, source, bench.out, "--cells", "64"]
+    return [HADOOP, "jar", JAR, "index", *SETTINGS, source, bench.out, *OPTIONS]
 
 
 def submit(bench: Bench, source: Path) -> Command:
     with_hadoop = ["env", "-u", "HADOOP_HOME", f"PATH={HADOOP.parent}:{os.environ['PATH']}"]
-    return [*with_hadoop, GRIDWRIGHT, "submit", *SETTINGS, source, bench.out, "--cells", "64"]
+    return [*with_hadoop, GRIDWRIGHT, "submit", *SETTINGS, source, bench.out, *OPTIONS]
 
 
 def jar(bench: Bench) -> None:
@@ -102,7 +105,7 @@ def streaming(bench: Bench) -> None:
     paths: Command = ["-input", source, "-output", out]
 
     plan, peaks = bench.work / "plan.json", bench.work / "peaks"
-    bench.run([GRIDWRIGHT, "plan", source, plan, "--cells", "64"])
+    bench.run([GRIDWRIGHT, "plan", source, plan, *OPTIONS])
     peaks.write_text("")
 
     def watched(role: str) -> str:

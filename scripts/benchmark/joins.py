@@ -98,7 +98,7 @@ def all_rows(bench: Bench) -> None:
         "-c",
         'mkdir "$0" && exec "$@"',
         bench.out,
-        *join(points, polygons, "--output", pairs),
+        *join(points, polygons, "--output", pairs, "--no-sync"),
     ]
     both = bench.race({"count": join(points, polygons, "--count"), "write": writing}, 5)
     ratio("Points in polygons: to Parquet / `--count`", both["write"], both["count"])
