@@ -3,16 +3,16 @@
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::access::{Access, AccessChange};
+use super::local_writer::Appender;
 use super::path::{is_hidden, split_name, split_root};
 use super::stamp::Stamp;
 use super::{Durability, Entry, FileReader, FileWriter, Storage, StorageKind, local_access};
-use crate::runtime::units::MIB;
 
 /// The local file system. Paths are plain or `file:` URLs.
 #[derive(Debug, Clone, Copy, Default)]
@@ -84,7 +84,7 @@ impl Storage for LocalStorage {
 
     fn create(&self, path: &str, durability: Durability) -> io::Result<Box<dyn FileWriter>> {
         File::create_new(local(path))?;
-        Ok(Box::new(Appender { path: local(path).into(), durability, size: 0, written_back: 0 }))
+        Ok(Box::new(Appender::new(local(path).into(), durability)))
     }
 
     fn make_dir(&self, path: &str) -> io::Result<()> {
@@ -178,46 +178,5 @@ impl FileReader for File {
 impl FileReader for Arc<File> {
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         FileExt::read_at(&**self, buffer, offset)
-    }
-}
-
-/// Holds no descriptor between writes, so any number of cells can be open.
-struct Appender {
-    path: PathBuf,
-    durability: Durability,
-    size: u64,
-    /// The disk has been asked to take the bytes before this.
-    written_back: u64,
-}
-
-impl Write for Appender {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        /// The disk works while the build does, so that little is left for the sync.
-        const WRITE_BACK_STEP: u64 = MIB as u64;
-        let mut file = File::options().append(true).open(&self.path)?;
-        file.write_all(bytes)?;
-        self.size += bytes.len() as u64;
-        let ready = self.size - self.size % WRITE_BACK_STEP;
-        if self.durability == Durability::Synced && ready > self.written_back {
-            // The sync that follows reports whatever the disk could not take.
-            if let Err(refusal) = gridwright_sys::start_write_back(&file, self.written_back..ready)
-            {
-                log::debug!("{} is written back only at its sync: {refusal}", self.path.display());
-            }
-            self.written_back = ready;
-        }
-        // NFS reports a full disk only when the file is closed, and dropping it would hide that.
-        nix::unistd::close(file)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl FileWriter for Appender {
-    fn finish(self: Box<Self>) -> io::Result<()> {
-        Ok(())
     }
 }

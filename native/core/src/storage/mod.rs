@@ -7,6 +7,7 @@ pub(crate) mod glob;
 pub(crate) mod local;
 mod local_access;
 pub(crate) mod local_scratch;
+mod local_writer;
 pub(crate) mod owner;
 pub(crate) mod path;
 pub(crate) mod reader;
