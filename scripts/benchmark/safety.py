@@ -13,12 +13,17 @@ FORMS = {
 }
 
 
+THEN_SYNC = ["sh", "-c", '"$@" && sync', "sh"]
+
+
 def defaults(bench: Bench) -> None:
     points = bench.point_file
     runs = bench.race(
         {
             "polars": [*PEERS, "polars", points, bench.out],
             "duckdb": [*PEERS, "duckdb", points, bench.out],
+            "polars synced": [*THEN_SYNC, *PEERS, "polars", points, bench.out],
+            "duckdb synced": [*THEN_SYNC, *PEERS, "duckdb", points, bench.out],
             "cp": ["sh", "-c", 'cp "$0" "$1" && sync "$1"', points, bench.out],
             "synced": bench.synced_index(points),
             "unsynced": bench.index(points),
@@ -26,6 +31,8 @@ def defaults(bench: Bench) -> None:
     )
     ratio("`index` / `cp` and `sync`, both until on disk", runs["synced"], runs["cp"], "<= 1.4")
     ratio("`index` until on disk / with `--no-sync`", runs["synced"], runs["unsynced"])
+    ratio("Polars and `sync` / `index`, both until on disk", runs["polars synced"], runs["synced"])
+    ratio("DuckDB and `sync` / `index`, both until on disk", runs["duckdb synced"], runs["synced"])
     ratio("Polars, unsynced / `index` until on disk", runs["polars"], runs["synced"])
     ratio("DuckDB, unsynced / `index` until on disk", runs["duckdb"], runs["synced"])
 

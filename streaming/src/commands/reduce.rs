@@ -1,7 +1,8 @@
 use std::io;
 
 use gridwright_core::frontend::{
-    HadoopSettings, IfExists, MapOutput, Plan, STORED_COUNTER, Staging, commit, commit_unmarked,
+    HadoopSettings, IfExists, MapOutput, Plan, STORED_COUNTER, Staging, SyncOptions, commit,
+    commit_unmarked,
 };
 use gridwright_core::{Error, GridRecordWriter, Shape, Store};
 use gridwright_hdfs::task_variable;
@@ -24,11 +25,13 @@ pub struct Args {
     /// Where to write [default: the work directory of Hadoop's task attempt]
     #[arg(long, value_name = "DIR")]
     output: Option<String>,
+    #[command(flatten)]
+    sync: SyncOptions,
 }
 
 pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let (plan, task) = (Plan::load(store, &args.plan)?, task::current()?);
-    let store = &store.limited_to(plan.durability);
+    let store = &store.limited_to(plan.durability).limited_to(args.sync.durability());
     args.text.then(|| plan.check_text_mode()).transpose()?;
     let no_dir = || Error::Usage("outside a Streaming job, reduce needs --output DIR".into());
     let output = args

@@ -21,6 +21,8 @@ struct Unsynced {
     names: BTreeSet<String>,
     /// For each commit and each deletion of an old file, what a power cut would then have lost.
     steps: Vec<(&'static str, Vec<String>)>,
+    /// Whether it reports a write to a data file as done, and stores other bytes.
+    garbles: bool,
 }
 
 impl Unsynced {
@@ -52,6 +54,23 @@ impl Unsynced {
 #[derive(Clone, Default)]
 struct Disk(Arc<Mutex<Unsynced>>);
 
+struct Garbling(Box<dyn FileWriter>);
+
+impl io::Write for Garbling {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(&Vec::from_iter(bytes.iter().map(|&it| if it == b'2' { b'7' } else { it })))
+    }
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl FileWriter for Garbling {
+    fn finish(self: Box<Self>) -> io::Result<()> {
+        self.0.finish()
+    }
+}
+
 fn plain(path: &str) -> &str {
     path.trim_start_matches("file:").trim_end_matches('/')
 }
@@ -73,7 +92,8 @@ impl Storage for Disk {
         let mut unsynced = self.0.lock().unwrap();
         unsynced.bytes.insert(plain(path).into());
         unsynced.names.insert(plain(path).into());
-        LocalStorage.create(path, durability)
+        let file = LocalStorage.create(path, durability)?;
+        Ok(if unsynced.garbles && path.contains("data_") { Box::new(Garbling(file)) } else { file })
     }
     fn make_dir(&self, path: &str) -> io::Result<()> {
         if LocalStorage.status(path)?.is_none() {
@@ -178,5 +198,31 @@ fn a_writer_and_an_export_sync_too() {
     };
     for taken in [steps(write), steps(export)] {
         assert!(taken.iter().all(|(_, lost)| lost.is_empty()), "{taken:?}");
+    }
+}
+
+#[test]
+fn nothing_is_dropped_for_files_that_do_not_read_back() {
+    for format in ["text", "csv", "parquet"] {
+        let (scratch, progress) = (Scratch::with("x,y\n1,2\n,\n"), &Progress::new());
+        scratch.index(&format!("--format {format}"));
+        let (dir, [more, repaired]) =
+            (&scratch.path("out"), ["more", "repaired"].map(|it| [scratch.path(it)]));
+        scratch.write("more", "x,y\n2,3\n");
+        scratch.write("repaired", "x,y\n2,2\n");
+        append(&Store::local(), &more, dir, &AppendOptions::default(), progress).unwrap();
+        let before = (scratch.names("out"), scratch.records());
+
+        let store =
+            &Store::new(Disk(Arc::new(Unsynced { garbles: true, ..Unsynced::default() }.into())));
+        let clearing = AppendOptions::parse(["--clear-skipped"]).unwrap();
+        for outcome in [
+            compact(store, dir, &CompactOptions::default(), progress).map(drop),
+            append(store, &repaired, dir, &clearing, progress).map(drop),
+            index(store, &more, dir, &options("--overwrite"), progress).map(drop),
+        ] {
+            assert_mentions(&outcome.unwrap_err().to_string(), &["data_00001", "checksum"]);
+            assert_eq!((scratch.names("out"), scratch.records()), before);
+        }
     }
 }
