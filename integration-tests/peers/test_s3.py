@@ -133,6 +133,7 @@ def test_a_build_is_a_version(shell, server):
         "_SUCCESS",
         "_gridwright.json",
         "_hilbert.wkt",
+        "_inputs.json",
         "_master.hilbert",
         "_versions",
     ]
@@ -140,7 +141,7 @@ def test_a_build_is_a_version(shell, server):
         server.files.delete_file(f"bucket/built/{name}")
     assert shell("gridwright query s3://bucket/built") == "x,y\n3,4\n5,6\n"
     shell("gridwright compact s3://bucket/built")
-    assert len(server.names("built")) == 6
+    assert len(server.names("built")) == 7
 
     server.files.open_output_stream("bucket/mine/notes").close()
     assert "not an index" in shell("gridwright index one s3://bucket/mine --overwrite", 1)
