@@ -66,6 +66,10 @@ impl Error {
         move |source| Self::Io { action, path: path.into(), source }
     }
 
+    pub(crate) fn temporary_file(cause: io::Error) -> Self {
+        Self::io("use", "a temporary file in TMPDIR")(cause)
+    }
+
     pub(crate) fn input(path: &str, problem: impl fmt::Display) -> Self {
         Self::Input { path: path.into(), problem: problem.to_string() }
     }

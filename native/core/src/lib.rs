@@ -44,6 +44,8 @@ mod front;
 #[doc(hidden)]
 pub mod fuzzing;
 
+pub use {arrow_array, arrow_schema};
+
 pub use cells::cell::Cell;
 pub use cells::sindex::Sindex;
 pub use error::{Error, Place, Result};
@@ -58,6 +60,8 @@ pub use jobs::join::condition::Condition;
 pub use jobs::join::summary::JoinSummary;
 pub use jobs::measure::Distance;
 pub use jobs::query::filter::{Query, Search};
+pub use jobs::query::scan::Scan;
+pub use jobs::result::batches::Batches;
 pub use jobs::writer::GridRecordWriter;
 pub use jobs::writer::options::WriterOptions;
 pub use malformed::Malformed;
@@ -93,9 +97,9 @@ pub mod frontend {
     pub use crate::jobs::build::planning::Planned;
     pub use crate::jobs::build::shuffle::{MapOutput, Shuffle};
     pub use crate::jobs::commit::{commit, commit_unmarked};
-    pub use crate::jobs::export::ExportTarget;
+
     pub use crate::jobs::join::spread::{JoinJob, SpreadJoin};
-    pub use crate::jobs::query::scan::{Scan, Scanner};
+    pub use crate::jobs::query::task::{ScanTask, Scanner};
     pub use crate::jobs::split::Split;
     pub use crate::runtime::parallel::lock;
     pub use crate::runtime::units::{KIB, MIB, parse_size};

@@ -2,7 +2,7 @@
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use gridwright_core::frontend::{
-    FilterOptions, HadoopSettings, PINNED_SETTINGS, Scan, Scanner, Staging, SyncOptions,
+    FilterOptions, HadoopSettings, PINNED_SETTINGS, ScanTask, Scanner, Staging, SyncOptions,
     typed_options,
 };
 use gridwright_core::{Error, Index, LayoutOptions, Query};
@@ -90,7 +90,7 @@ impl Held for RunningScan {
 
 native! {
     fn openScan<'local>(env, storage: JObject<'local>, scan: JString<'local>) -> jlong {
-        let scanner = Scan::from_json(&scan.try_to_string(env)?)?.start(&store(env, &storage)?)?;
+        let scanner = ScanTask::from_json(&scan.try_to_string(env)?)?.start(&store(env, &storage)?)?;
         Ok(RunningScan { scanner, matches: Vec::new() }.into_handle())
     }
 }

@@ -13,9 +13,12 @@ pub struct Args {
     /// Print only how many rows there are
     #[arg(long, conflicts_with_all = ["count_by", "output"])]
     count: bool,
-    /// Print how many rows there are for each value of a column
-    #[arg(long, value_name = "COL", conflicts_with = "output")]
+    /// Print how many pairs there are for each value of a column
+    #[arg(long, value_name = "COL", conflicts_with_all = ["output", "select", "limit"])]
     count_by: Option<String>,
+    /// Stop after so many rows
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
     /// Write the rows to a new .parquet, .csv or .geojson file
     #[arg(long, value_name = "FILE")]
     output: Option<String>,
@@ -32,6 +35,7 @@ pub struct Args {
 pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let join =
         args.threads.map(usize::from).into_iter().fold(args.options.join(store), Join::threads);
+    let join = args.limit.into_iter().fold(join, Join::limit);
     let progress = console::interruptible()?;
     let summary = if let Some(path) = &args.output {
         join.overwrite(args.overwrite)

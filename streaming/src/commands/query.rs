@@ -1,7 +1,5 @@
-use std::sync::Mutex;
-
-use gridwright_core::frontend::{ExportTarget, FilterOptions, SyncOptions, lock};
-use gridwright_core::{Index, LayoutOptions, Search, Store};
+use gridwright_core::frontend::{FilterOptions, SyncOptions};
+use gridwright_core::{LayoutOptions, Progress, Scan, Search, Store};
 
 use crate::console;
 
@@ -10,15 +8,25 @@ use crate::console;
 Examples:
   gridwright query airports --rect -74.3,40.5,-73.7,40.9
   gridwright query airports --rect -74.3,40.5,-73.7,40.9 --output new-york.geojson
+  gridwright query airports.csv --select 'name, iata AS code' --limit 10
   gridwright query airports --intersects norway.geojson --count
   gridwright query airports --near 10.75,59.91 --distance 50km
   gridwright query airports --near 10.75,59.91 --nearest 5 --sphere
   gridwright query old-spatialhadoop-index --rect 0,0,10,10 --shape rect --count")]
 pub struct Args {
-    /// The index's directory
-    index: String,
+    /// An index, a file, a directory, a glob, or - for stdin
+    source: String,
     #[command(flatten)]
     filter: FilterOptions,
+    /// Only these columns: names, *, and AS, with commas between
+    #[arg(long, value_name = "LIST")]
+    select: Option<String>,
+    /// Stop after so many rows
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+    /// Leave out malformed records of raw input, where they would be an error
+    #[arg(long)]
+    skip_bad: bool,
     /// Print only how many records match
     #[arg(long)]
     count: bool,
@@ -39,23 +47,30 @@ pub struct Args {
 
 pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let store = &store.limited_to(args.sync.durability());
-    let index = Index::open_with(store, &args.index, &args.layout)?;
     let search =
-        &args.threads.map(usize::from).into_iter().fold(args.filter.search(), Search::threads);
-    if let Some(path) = &args.output {
-        let target = ExportTarget { path, overwrites: args.overwrite };
-        let count = index.export(search, target, console::interruptible()?)?;
-        console::say(format!("wrote {count} records to {path}"));
-        return Ok(());
-    }
-    if args.count {
-        return Ok(console::print(format!("{}\n", index.count_matches(search)?))?);
-    }
-    // It waits for the first match, so that a filter which is refused prints nothing.
-    let header = Mutex::new(index.header());
-    let print = |lines: &[u8]| {
-        lock(&header).take().map_or(Ok(()), |header| console::print([header, b"\n"].concat()))?;
-        console::print(lines)
+        args.threads.map(usize::from).into_iter().fold(args.filter.search(), Search::threads);
+    let scan = Scan::new(store, &args.source)
+        .columns(&args.layout)
+        .matching(search)
+        .skip_bad(args.skip_bad);
+    let scan = args
+        .limit
+        .into_iter()
+        .fold(args.select.as_deref().into_iter().fold(scan, Scan::select), Scan::limit);
+    // Without a draft or a copy of its input to remove, Ctrl-C may simply end it.
+    let uninterrupted = Progress::new();
+    let progress = if args.output.is_some() || args.source == "-" {
+        console::interruptible()?
+    } else {
+        &uninterrupted
     };
-    Ok(index.search(search, print).and_then(|()| print(b""))?)
+    if let Some(path) = &args.output {
+        let count = scan.overwrite(args.overwrite).write(path, progress)?;
+        console::say(format!("wrote {count} records to {path}"));
+    } else if args.count {
+        console::print(format!("{}\n", scan.count(progress)?))?;
+    } else {
+        scan.print(progress, |lines| console::print(lines))?;
+    }
+    Ok(())
 }

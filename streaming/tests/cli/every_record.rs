@@ -41,7 +41,7 @@ fn a_master_hides_no_file() {
         "mkdir dir; echo 1,1 > dir/a; echo 2,2 > dir/b; echo 0,1,1,2,2,1,4,a > dir/_master.heap",
     );
     assert_eq!(indexed(&shell, "dir"), "1,1 2,2");
-    shell.fails("gridwright query dir --rect 0,0,9,9", 1, "omits b");
+    assert_eq!(shell.ok("gridwright query dir --rect 0,0,9,9 | sort").out, "1,1\n2,2\n");
     shell.ok("mv dir/_master.heap dir/_master.xlsx");
     assert_eq!(indexed(&shell, "dir"), "1,1 2,2");
     shell.fails("echo 3,3 > out/new.csv; gridwright index out again", 1, "omits new.csv");

@@ -8,7 +8,7 @@ const STOPS: &str = "name;lon;lat\nEdge;0;1\nInside;1,5;1\n\"Far; away\";50;1\nL
 const ZONES: &str = r#"{"type":"FeatureCollection","features":[
 {"type":"Feature","properties":{"name":"West, old"},"geometry":{"type":"Polygon","coordinates":[[[0,0],[2,0],[2,2],[0,2],[0,0]]]}},
 {"type":"Feature","properties":{"name":"Dot","fee":3},"geometry":{"type":"Point","coordinates":[50,2]}}]}"#;
-const WEST: &str = "\"West, old\",,\"POLYGON ((0 0, 2 0, 2 2, 0 2, 0 0))\"";
+const WEST: &str = "\"West, old\",";
 
 fn shell() -> Shell {
     let shell = Shell::new();
@@ -21,19 +21,16 @@ fn shell() -> Shell {
 fn a_join_prints_both_sides_columns_as_csv() {
     let shell = shell();
     let within = shell.ok("gridwright join stops.csv zones.geojson --predicate within");
-    assert_eq!(
-        within.out,
-        format!("name,lon,lat,name_right,fee,geometry\nInside,\"1,5\",1,{WEST}\n")
-    );
+    assert_eq!(within.out, format!("name,lon,lat,name_right,fee\nInside,\"1,5\",1,{WEST}\n"));
     assert_eq!(within.err, "1 pairs\n  no geometry: 1 on the left, 0 on the right\n");
 
     let near = shell
         .ok("gridwright join - zones.geojson --distance 1 --keep-unmatched < stops.csv | sort");
-    let far = "Far; away,50,1,Dot,3,\"POINT (50 2)\",1.0";
-    let header = "name,lon,lat,name_right,fee,geometry,distance";
+    let far = "Far; away,50,1,Dot,3,1.0";
+    let header = "name,lon,lat,name_right,fee,distance";
     assert_eq!(
         near.out,
-        format!("Edge,0,1,{WEST},0.0\n{far}\nInside,\"1,5\",1,{WEST},0.0\nLost,,,,,,\n{header}\n")
+        format!("Edge,0,1,{WEST},0.0\n{far}\nInside,\"1,5\",1,{WEST},0.0\nLost,,,,,\n{header}\n")
     );
 }
 
@@ -54,7 +51,7 @@ fn counts_are_those_of_the_rows() {
         );
         assert_eq!(
             count("--count-by name_right --keep-unmatched"),
-            "name_right,count\n,2\n\"West, old\",2\n"
+            "name_right,count\n\"West, old\",2\n,0\n"
         );
     }
     shell.fails("gridwright join stops.csv zones --count-by zone", 2, "\"name_right\"");
@@ -63,7 +60,7 @@ fn counts_are_those_of_the_rows() {
 #[test]
 fn the_result_can_be_a_file_that_is_indexed_again() {
     let shell = shell();
-    let join = "gridwright join stops.csv zones.geojson --nearest 1 --sphere --keep-unmatched";
+    let join = "gridwright join stops.csv zones.geojson --nearest 1 --sphere --keep-unmatched --select 'left.*, right.*, distance'";
     shell.ok(&format!("cmp <({join} | sort) <({join} --output a.csv && sort a.csv)"));
     for name in ["a.parquet", "a.geojson"] {
         shell.ok(&format!(

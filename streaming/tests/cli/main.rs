@@ -16,5 +16,6 @@ mod real_files;
 mod receipts;
 mod released;
 mod repeats;
+mod select;
 mod support;
 mod toolchain;

@@ -6,6 +6,7 @@
 use crate::cells::router::BATCH_SIZE;
 use crate::error::Result;
 use crate::geometry::rect::Rect;
+use arrow_array::ArrayRef;
 
 /// Up to `BATCH_SIZE` records.
 #[derive(Clone, Copy)]
@@ -69,6 +70,9 @@ pub trait BatchSink {
     fn take(&mut self, batch: Batch) -> Result<()>;
 
     fn set_aside(&mut self, record: &[u8], reason: SetAside) -> Result<()>;
+
+    /// The records from here on are rows of these columns, under `RecordForm::Numbered`.
+    fn begin_columns(&mut self, _columns: &[ArrayRef]) {}
 
     /// The records from here on each have about so many bytes more, in columns that were not read.
     fn expect_unread(&mut self, _bytes: u64) {}

@@ -15,6 +15,7 @@ mod csv;
 pub(crate) mod other_formats;
 pub(crate) mod parquet;
 pub(crate) mod policy;
+pub(crate) mod results;
 pub(crate) mod rows;
 pub(crate) mod schema;
 pub(crate) mod shapefile;
@@ -32,6 +33,7 @@ use self::crs::Crs;
 use self::parquet::input::{self as parquet_input, ParquetInput};
 use self::parquet::read::ParquetFraming;
 use self::policy::RecordPolicy;
+use self::results::sink::SinkFormat;
 use self::rows::column_types::ColumnTypes;
 use self::rows::schema::TableSchema;
 use self::schema::RecordSchema;
@@ -50,6 +52,10 @@ const PARQUET: Format = Format(&parquet::ParquetFormat);
 
 /// What `--format` offers. The first is that of an index which names none.
 pub(crate) const FORMATS: [Format; 3] = [TEXT, CSV, PARQUET];
+
+/// What `--output` offers.
+pub(crate) const SINKS: [SinkFormat; 3] =
+    [parquet::sink::SINK, results::text_sinks::CSV, results::text_sinks::GEOJSON];
 
 /// What the records are.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -116,6 +116,8 @@ pub enum RecordForm {
     Row,
     /// The same without its other values, which then need not be read.
     Geometry,
+    /// Its geometry and its number among the columns, which the sink is given first.
+    Numbered,
     /// CSV, with line breaks in quotes.
     #[default]
     Csv,

@@ -10,6 +10,7 @@ use crate::jobs::build::settings::BuildSettings;
 use crate::jobs::compact as compaction;
 use crate::jobs::join::Join;
 use crate::jobs::join::plan::Side;
+use crate::jobs::query::scan::Scan;
 use crate::jobs::writer::options::WriterOptions;
 use crate::runtime::progress::Progress;
 use crate::storage::path::split_name;
@@ -72,6 +73,14 @@ impl Index {
     /// Like `open`; `options` name the columns of an index that does not, such as SpatialHadoop's.
     pub fn open_with(store: &Store, dir: &str, options: &LayoutOptions) -> Result<Self> {
         Self::open_with_columns(store, dir, &options.columns())
+    }
+}
+
+impl Scan {
+    /// Names the columns of an input, or of an index that does not, such as SpatialHadoop's.
+    pub fn columns(mut self, options: &LayoutOptions) -> Self {
+        self.columns = options.columns();
+        self
     }
 }
 

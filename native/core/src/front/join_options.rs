@@ -62,6 +62,9 @@ pub struct JoinOptions {
     predicate: Option<Predicate>,
     #[command(flatten)]
     measure: MeasureOptions,
+    /// Only these columns: names, *, left.*, right.*, and AS [default: all but the right geometry]
+    #[arg(long, value_name = "LIST")]
+    select: Option<String>,
     /// Also give the left records that have no partner
     #[arg(long)]
     keep_unmatched: bool,
@@ -93,7 +96,10 @@ impl JoinOptions {
             .skip_bad(self.skip_bad);
         join.columns = self.columns.0.clone();
         join.policy.max_record = self.max_record.unwrap_or(join.policy.max_record);
-        self.memory.into_iter().fold(join, Join::memory)
+        self.select
+            .as_deref()
+            .into_iter()
+            .fold(self.memory.into_iter().fold(join, Join::memory), Join::select)
     }
 }
 

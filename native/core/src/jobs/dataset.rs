@@ -1,6 +1,8 @@
 //! One path that a question is asked of: raw input in any form, or an index.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +19,7 @@ use crate::formats::policy::RecordPolicy;
 use crate::formats::rows::column_types::ColumnTypes;
 use crate::formats::rows::from_text::{AsRows, RowMaker};
 use crate::formats::source::{EscapeCheck, ReadOptions, STANDARD_INPUT};
+use crate::runtime::parallel;
 use crate::storage::stamp::StampedFile;
 
 use crate::formats::text::second_look::Suspicion;
@@ -43,6 +46,9 @@ pub(super) struct Dataset {
     version: Option<Version>,
     /// Its files as they were before they were read.
     stamped: Arc<[StampedFile]>,
+    /// How many records the latest reading has left out.
+    #[serde(skip)]
+    malformed: Arc<AtomicU64>,
     /// They hold the copy of standard input.
     #[serde(skip)]
     _inputs: Option<Arc<Inputs>>,
@@ -77,6 +83,7 @@ impl Dataset {
             splits,
             index: index.filter(is_by_own_columns).map(Arc::new),
             version: None,
+            malformed: Arc::default(),
             stamped: files.into_iter().flat_map(|it| it.files).map(|(_, file)| file).collect(),
             _inputs: Some(Arc::new(inputs)),
         })
@@ -85,6 +92,14 @@ impl Dataset {
     /// After it has been read: fails if that may have given parts of two versions of a file.
     pub fn check_unchanged(&self, store: &Store) -> Result<()> {
         self.stamped.iter().try_for_each(|file| file.check_unchanged(store))
+    }
+
+    pub fn note_malformed(&self, count: u64) {
+        self.malformed.store(count, Relaxed);
+    }
+
+    pub fn malformed(&self) -> u64 {
+        self.malformed.load(Relaxed)
     }
 
     pub fn named(self, name: &str) -> Self {
@@ -163,6 +178,32 @@ pub(super) fn crs_of(
 
 /// So many show a table's width and SRID.
 pub(super) const FIRST_RECORDS: usize = 200;
+
+/// What all the records of text show of its columns.
+pub(super) fn all_column_types(
+    store: &Store,
+    data: &Dataset,
+    threads: usize,
+    progress: &Progress,
+) -> Result<ColumnTypes> {
+    let splits = Split::divide(&data.splits, Split::SIZE_FOR_THREADS);
+    let of_split = |split: &Split| {
+        progress.check()?;
+        column_types(
+            store,
+            &data.name,
+            std::slice::from_ref(split),
+            data.read_options(),
+            usize::MAX,
+        )
+    };
+    let mut all = column_types(store, &data.name, &[], data.read_options(), 0)?;
+    let parts = parallel::fold(threads, splits.len(), ColumnTypes::default, |types, at| {
+        of_split(&splits[at]).map(|it| types.absorb(it))
+    })?;
+    parts.into_iter().for_each(|types| all.absorb(types));
+    Ok(all)
+}
 
 /// What about so many records of text show of its columns.
 pub(super) fn column_types(

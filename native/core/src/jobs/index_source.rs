@@ -9,6 +9,7 @@ use crate::formats::source::{FileSplit, OpenSplit, ReadOptions, Source};
 use crate::geometry::rect::Rect;
 use crate::storage::store::Store;
 use crate::table::replicas::ReplicaRule;
+use arrow_array::ArrayRef;
 
 /// Which of an index file's records pass.
 enum Filter {
@@ -105,6 +106,10 @@ fn is_first_copy(rule: &ReplicaRule, reader: &dyn RecordReader, record: &[u8]) -
 }
 
 impl BatchSink for Filtered<'_> {
+    fn begin_columns(&mut self, columns: &[ArrayRef]) {
+        self.sink.begin_columns(columns);
+    }
+
     fn take(&mut self, batch: Batch) -> Result<()> {
         match self.filter {
             Filter::None if self.seen.is_empty() => self.sink.take(batch),

@@ -6,7 +6,7 @@ pub(crate) mod build;
 pub(crate) mod commit;
 pub(crate) mod compact;
 mod dataset;
-pub(crate) mod export;
+
 mod index_source;
 mod index_splits;
 pub(crate) mod join;
@@ -14,6 +14,7 @@ pub(crate) mod measure;
 mod nearest;
 pub(crate) mod output;
 pub(crate) mod query;
+pub(crate) mod result;
 pub(crate) mod sample;
 mod skipped_report;
 pub(crate) mod split;

@@ -11,6 +11,19 @@ impl ByteList {
         self.bytes.len() + size_of_val(&self.ends[..])
     }
 
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn concatenated(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The first items, one after another.
+    pub fn first(&self, count: usize) -> &[u8] {
+        &self.bytes[..count.checked_sub(1).map_or(0, |last| self.ends[last])]
+    }
+
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();
@@ -39,10 +52,5 @@ impl ByteList {
     /// Adds empty items until there are so many.
     pub fn pad_to(&mut self, count: usize) {
         self.ends.resize(count, self.bytes.len());
-    }
-
-    pub fn append(&mut self, other: &Self) {
-        self.ends.extend(other.ends.iter().map(|end| end + self.bytes.len()));
-        self.bytes.extend_from_slice(&other.bytes);
     }
 }

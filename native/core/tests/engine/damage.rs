@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use gridwright_core::frontend::{ExportTarget, Scan};
+use gridwright_core::frontend::ScanTask;
 use gridwright_core::{
-    AppendOptions, CompactOptions, Index, Join, Progress, Query, Rect, Result, Search, Store,
+    AppendOptions, CompactOptions, Index, Join, Progress, Query, Rect, Result, Scan, Search, Store,
     append, compact,
 };
 
@@ -38,15 +38,17 @@ fn answers(scratch: &Scratch) -> Vec<Result<Vec<String>>> {
     let as_tasks = || {
         let mut found = Vec::new();
         for scan in open()?.scans(window, 20_000)? {
-            let mut scanner = Scan::from_json(&scan.to_json())?.start(store)?;
+            let mut scanner = ScanTask::from_json(&scan.to_json())?.start(store)?;
             while scanner.read(|record| found.push(String::from_utf8_lossy(record).into_owned()))? {
             }
         }
         Ok(sorted(found))
     };
     let exported = || {
-        let target = ExportTarget { path: &scratch.path("rows.geojson"), overwrites: true };
-        open()?.export(&window.into(), target, progress)?;
+        Scan::new(store, dir)
+            .matching(window)
+            .overwrite(true)
+            .write(&scratch.path("rows.geojson"), progress)?;
         Ok(sorted(scratch.read("rows.geojson").lines().map(|it| it.trim_end_matches(','))))
     };
     let as_input = || {

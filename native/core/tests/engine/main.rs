@@ -14,6 +14,7 @@ mod parquet;
 mod quoting;
 mod released_format;
 mod released_interface;
+mod results;
 mod searches;
 mod shapes;
 mod spreadsheets;

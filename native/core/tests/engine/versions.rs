@@ -149,7 +149,7 @@ fn tasks_hold_the_version_that_they_were_planned_on() {
     let scans = scratch.open().scans(Query::all(), 1_000).unwrap();
     scratch.index_into("next", "out", "--cells 4").unwrap();
     for scan in scans {
-        let scan = gridwright_core::frontend::Scan::from_json(&scan.to_json()).unwrap();
+        let scan = gridwright_core::frontend::ScanTask::from_json(&scan.to_json()).unwrap();
         assert!(matches!(scan.start(&Store::local()), Err(Error::Changed(_))));
     }
 }

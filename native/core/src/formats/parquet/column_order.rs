@@ -36,7 +36,8 @@ impl<W: Write> OlderOrder<W> {
             }
             *order = TYPE_DEFINED;
         }
-        self.file.write_all(&end)
+        self.file.write_all(&end)?;
+        self.file.flush()
     }
 }
 

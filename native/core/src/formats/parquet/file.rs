@@ -1,5 +1,6 @@
 //! An open Parquet file, whose declared sizes are checked before anything is allocated for them.
 
+use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -9,9 +10,12 @@ use bytes::Bytes;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
+use parquet::basic::{Encoding, Type};
+use parquet::column::page::{Page, PageReader};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{PageIndexPolicy, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, PageIndexPolicy, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
 
 use crate::error::{Error, Result};
 use crate::formats::rows::dictionaries::with_wide_codes;
@@ -140,6 +144,49 @@ impl ParquetFile {
             let start = std::mem::replace(end, *end + group.compressed_size().max(1) as u64);
             Some(start..*end)
         })
+    }
+
+    /// About how many bytes these columns of a group's row have once they are read.
+    pub fn row_size(&self, group: &RowGroupMetaData, roots: &[usize]) -> Result<u64> {
+        let rows = group.num_rows().max(1) as u64;
+        let mut size = 0;
+        let roots: HashSet<_> = roots.iter().collect();
+        let is_read =
+            |leaf: usize| roots.contains(&self.footer.parquet_schema().get_column_root_idx(leaf));
+        for (_, column) in group.columns().iter().enumerate().filter(|it| is_read(it.0)) {
+            let stored = column.uncompressed_size().max(0) as u64;
+            // A dictionary stores a value once, however many rows have it.
+            size += match column.unencoded_byte_array_data_bytes() {
+                Some(bytes) => stored.max(bytes.max(0) as u64),
+                None => stored.max(rows.saturating_mul(self.longest_in_dictionary(column, rows)?)),
+            } / rows;
+        }
+        Ok(size)
+    }
+
+    /// 0 if the chunk has no dictionary of byte arrays, or is too small for a long value to matter.
+    fn longest_in_dictionary(&self, column: &ColumnChunkMetaData, rows: u64) -> Result<u64> {
+        const HARMLESS: i64 = 16 * KIB as i64;
+        let has_dictionary = column
+            .encodings()
+            .any(|it| matches!(it, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY));
+        if !has_dictionary
+            || column.column_type() != Type::BYTE_ARRAY
+            || column.uncompressed_size() < HARMLESS
+        {
+            return Ok(0);
+        }
+        let first_page = || {
+            SerializedPageReader::new(Arc::new(self.chunks.clone()), column, rows as usize, None)?
+                .get_next_page()
+        };
+        let Some(Page::DictionaryPage { buf, .. }) = self.call(first_page)? else { return Ok(0) };
+        let (mut rest, mut longest) = (&buf[..], 0);
+        while let Some((length, values)) = rest.split_first_chunk() {
+            let length = (u32::from_le_bytes(*length) as usize).min(values.len());
+            (rest, longest) = (&values[length..], longest.max(length));
+        }
+        Ok(longest as u64)
     }
 
     pub fn reader(&self) -> ParquetRecordBatchReaderBuilder<Chunks> {

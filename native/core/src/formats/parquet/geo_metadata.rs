@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use super::file::ParquetFile;
 use crate::formats::crs::Crs;
-use crate::formats::rows::schema::{GeometryColumn, TableSchema};
+use crate::formats::rows::result_schema::ResultSchema;
+use crate::formats::rows::schema::GeometryColumn;
 use crate::geometry::outline::{Axes, Kind};
 use crate::geometry::rect::Rect;
 
@@ -131,6 +132,11 @@ impl Contents {
         Self { bounds: Rect::EMPTY, types: BTreeSet::new() }
     }
 
+    pub fn absorb(&mut self, other: &Self) {
+        self.bounds = self.bounds.union(&other.bounds);
+        self.types.extend(&other.types);
+    }
+
     pub fn add_type(&mut self, (kind, Axes { z, m }): (Kind, Axes)) {
         self.types.insert((kind as u8, z, m));
     }
@@ -161,17 +167,22 @@ fn describe(column: &GeometryColumn) -> Value {
     description
 }
 
-/// The value of the `geo` key.
-pub(super) fn write(stored: &TableSchema, contents: &Contents) -> String {
-    let name = stored.fields()[stored.source_columns()[0]].name();
-    let mut primary = describe(&stored.primary);
-    primary["geometry_types"] = contents.type_names().into();
-    if contents.bounds.is_usable() {
-        primary["bbox"] = json!(<[f64; 4]>::from(contents.bounds));
+/// The value of the `geo` key, if there are geometries.
+pub(super) fn write(schema: &ResultSchema, contents: &Contents) -> Option<String> {
+    let described = schema.arrow.fields().iter().zip(&schema.geometries);
+    let mut columns = Value::from_iter(
+        described.filter_map(|(field, it)| Some((field.name().clone(), describe(it.as_ref()?)))),
+    );
+    let first = schema.geometries.iter().position(Option::is_some)?;
+    let name = schema.arrow.field(schema.primary.unwrap_or(first)).name();
+    if schema.primary.is_some() {
+        let primary = &mut columns[name];
+        primary["geometry_types"] = contents.type_names().into();
+        if contents.bounds.is_usable() {
+            primary["bbox"] = json!(<[f64; 4]>::from(contents.bounds));
+        }
+        let paths = COVERING_FIELDS.map(|edge| (edge, json!([schema.covering, edge])));
+        primary["covering"] = json!({ "bbox": Value::from_iter(paths) });
     }
-    let paths = COVERING_FIELDS.map(|edge| (edge, json!([stored.covering, edge])));
-    primary["covering"] = json!({ "bbox": Value::from_iter(paths) });
-    let further = stored.further.iter().map(|(name, column)| (name.clone(), describe(column)));
-    let columns = Value::from_iter(further.chain([(name.clone(), primary)]));
-    json!({ "version": "1.1.0", "primary_column": name, "columns": columns }).to_string()
+    Some(json!({ "version": "1.1.0", "primary_column": name, "columns": columns }).to_string())
 }

@@ -2,13 +2,15 @@
 
 mod check;
 mod column_order;
+mod covering;
 mod file;
 mod folder_keys;
 mod geo_metadata;
 pub(crate) mod input;
 mod prune;
 pub(crate) mod read;
-pub(crate) mod write;
+pub(super) mod sink;
+mod write;
 
 use self::check::CoveringChecker;
 use self::read::ParquetFraming;

@@ -10,6 +10,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowPredicateFn, ParquetRecordBatchReaderBuilder, RowFilter, RowSelection,
 };
+use parquet::basic::Type;
 use parquet::errors::ParquetError;
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::statistics::Statistics;
@@ -54,7 +55,13 @@ fn may_meet(window: &Rect, edge: usize, least: Option<&f64>, greatest: Option<&f
 
 impl<'a> Covering<'a> {
     pub fn of(file: &'a ParquetFile, schema: &TableSchema, window: Rect) -> Option<Self> {
-        Some(Self { file, leaves: covering_leaves(file, schema)?, window })
+        // Other writers may store the boxes as floats.
+        let are_doubles = |it: &[usize; 4]| {
+            it.iter().all(|&leaf| {
+                file.footer.parquet_schema().column(leaf).physical_type() == Type::DOUBLE
+            })
+        };
+        Some(Self { file, leaves: covering_leaves(file, schema).filter(are_doubles)?, window })
     }
 
     pub fn restrict(

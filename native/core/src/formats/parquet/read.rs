@@ -68,11 +68,14 @@ impl FileFraming for ParquetFraming {
             .iter()
             .fold(0_u64, |sum, it| sum.saturating_add(it.total_byte_size().max(0) as u64));
         let row_size = (bytes / rows.max(1)).clamp(1, options.policy.max_record as u64) as usize;
+        let read_size = groups
+            .iter()
+            .try_fold(0, |most, it| file.row_size(it, &roots).map(|size| size.max(most)))?;
         check_old_timestamps(&file, &roots, first..end)?;
 
         let mut builder = (file.reader())
             .with_projection(ProjectionMask::roots(file.footer.parquet_schema(), roots))
-            .with_batch_size(batch_rows(row_size))
+            .with_batch_size(batch_rows(read_size as usize))
             .with_row_groups((first..end).collect());
         let covering = options.window.and_then(|window| Covering::of(&file, &schema, window));
         if let Some(covering) = &covering {

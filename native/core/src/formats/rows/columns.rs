@@ -6,12 +6,13 @@ use arrow_array::builder::BinaryBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal64Type, Decimal128Type, Float64Type};
 use arrow_array::{Array, ArrayRef, BinaryArray, Float64Array, StringArray};
-use arrow_cast::cast;
+use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_row::{RowConverter, Rows, SortField};
-use arrow_schema::{ArrowError, DECIMAL64_MAX_PRECISION, DataType};
+use arrow_schema::{ArrowError, DECIMAL64_MAX_PRECISION, DataType, Field};
 
 use super::geoarrow;
 use super::record::RowRecord;
+use super::result_schema::plain_type;
 use super::schema::{GeometrySource, TableSchema};
 use super::text_columns::TextValues;
 use crate::formats::Schema;
@@ -28,8 +29,14 @@ pub(super) fn texts(column: &ArrayRef) -> ArrowResult<StringArray> {
     Ok(cast(column, &DataType::Utf8)?.as_string().clone())
 }
 
-pub(super) fn binaries(column: &ArrayRef) -> ArrowResult<BinaryArray> {
+pub(crate) fn binaries(column: &ArrayRef) -> ArrowResult<BinaryArray> {
     Ok(cast(column, &DataType::Binary)?.as_binary().clone())
+}
+
+/// The column in the type that a result's batches have for `field`.
+pub(crate) fn as_plain(column: &ArrayRef, field: &Field) -> ArrowResult<ArrayRef> {
+    let options = CastOptions { safe: false, ..CastOptions::default() };
+    cast_with_options(column, &plain_type(field.data_type()), &options)
 }
 
 /// One value of a column of WKB, or of GeoArrow's encoding of a type.
@@ -55,7 +62,7 @@ pub(super) fn write_point(out: &mut Vec<u8>, x: f64, y: f64) {
 }
 
 /// The columns that give the rows' geometries.
-pub(super) enum Geometries {
+pub(crate) enum Geometries {
     Wkb(BinaryArray),
     GeoArrow(ArrayRef, Kind),
     Text(StringArray),
@@ -174,9 +181,6 @@ impl ValueCodec {
         self.converter.convert_rows(records.iter().map(|record| parser.parse(record.values)))
     }
 }
-
-/// Gives the columns of some records.
-pub(crate) type BuildColumns<'a> = &'a dyn Fn(&[RowRecord]) -> ArrowResult<Vec<ArrayRef>>;
 
 /// Turns records back into the columns of a stored schema.
 pub(crate) struct ColumnBuilder {

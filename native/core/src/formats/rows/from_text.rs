@@ -29,9 +29,9 @@ const NULL: u8 = 0xff;
 const LONG: u8 = 0xfe;
 
 /// In a field's metadata: its key in GeoJSON, after a `.` for a property or a `/` for a feature's member.
-pub(super) const MEMBER_KEY: &str = "gridwright:geojson";
+pub(crate) const MEMBER_KEY: &str = "gridwright:geojson";
 /// In a field's metadata: its bytes are text in an unknown encoding.
-pub(super) const RAW_TEXT_KEY: &str = "gridwright:text";
+pub(crate) const RAW_TEXT_KEY: &str = "gridwright:text";
 pub(super) const JSON_EXTENSION: [&str; 2] = ["ARROW:extension:name", "arrow.json"];
 
 pub(crate) fn is_json_column(field: &Field) -> bool {

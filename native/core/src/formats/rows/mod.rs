@@ -6,13 +6,13 @@ pub(crate) mod columns;
 pub(crate) mod dictionaries;
 pub(crate) mod from_text;
 mod geoarrow;
-pub(crate) mod pair;
-pub(crate) mod printed_fields;
+
 pub(crate) mod record;
+pub(crate) mod result_schema;
 pub(crate) mod schema;
 pub(crate) mod sort;
 pub(crate) mod source;
 mod text_columns;
-pub(crate) mod text_file;
+
 pub(crate) mod to_text;
 pub(crate) mod typed_text;

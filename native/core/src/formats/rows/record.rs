@@ -18,7 +18,7 @@ pub(crate) const LENGTH_SIZE: usize = size_of::<u32>();
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct RowRecord<'a> {
     pub wkb: Option<&'a [u8]>,
-    /// In Arrow's row format, or as `from_text` writes them.
+    /// In Arrow's row format, or as `from_text` writes them, or the number of a row among columns.
     pub values: &'a [u8],
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::dictionaries::with_wide_codes;
 use super::record::RowReader;
 use super::source::CAUSE_KEY;
-use super::to_text::write_field;
+use super::to_text::header_line;
 use crate::error::Error;
 use crate::formats::Schema;
 use crate::formats::columns::ColumnOptions;
@@ -74,11 +74,16 @@ impl PartialEq for Header {
     }
 }
 
-fn save_arrow<S: Serializer>(schema: &SchemaRef, serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn save_arrow<S: Serializer>(
+    schema: &SchemaRef,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&parquet::arrow::encode_arrow_schema(schema))
 }
 
-fn load_arrow<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SchemaRef, D::Error> {
+pub(super) fn load_arrow<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<SchemaRef, D::Error> {
     let bytes =
         BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(D::Error::custom)?;
     let saved = arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).map_err(D::Error::custom)?;
@@ -142,15 +147,18 @@ impl TableSchema {
         }
     }
 
-    /// The same rows with only their geometry and perhaps one other column, which is then the last.
-    pub(crate) fn narrowed_to(&self, column: Option<usize>) -> Self {
+    /// The same rows with only the columns that give their geometry, and then these.
+    pub(crate) fn narrowed_to(&self, columns: &[usize]) -> Self {
         let source = match self.source {
             GeometrySource::Encoded(_) => GeometrySource::Encoded(0),
             GeometrySource::Text(_) => GeometrySource::Text(0),
             GeometrySource::Point(_) => GeometrySource::Point([0, 1]),
             GeometrySource::Box(_) => GeometrySource::Box([0, 1, 2, 3]),
         };
-        let kept = self.source_columns().iter().chain(&column);
+        let own = self.source_columns();
+        let kept = own
+            .iter()
+            .chain(columns.iter().filter(|&&at| at < self.fields().len() && !own.contains(&at)));
         let fields = kept.map(|&at| self.fields()[at].as_ref().clone()).collect();
         let mut narrowed = Self { source, ..self.clone() }.with_fields(fields);
         let names = narrowed.names();
@@ -271,15 +279,7 @@ impl RecordSchema for TableSchema {
     }
 
     fn header(&self) -> Option<&[u8]> {
-        Some(self.header.0.get_or_init(|| {
-            let mut line = Vec::new();
-            for field in self.fields() {
-                write_field(&mut line, field.name().as_bytes());
-                line.push(b',');
-            }
-            line.pop();
-            line
-        }))
+        Some(self.header.0.get_or_init(|| header_line(self.fields())))
     }
 
     fn has_only_points(&self) -> bool {

@@ -2,9 +2,11 @@
 
 use arrow_array::ArrayRef;
 use arrow_schema::ArrowError;
+use std::sync::Arc;
 
-use super::columns::{Geometries, ValueCodec};
+use super::columns::{Geometries, ValueCodec, as_plain};
 use super::record::RowRecord;
+use super::result_schema::ResultSchema;
 use super::schema::TableSchema;
 use super::to_text::RowPrinter;
 use crate::cells::router::BATCH_SIZE;
@@ -55,6 +57,7 @@ pub(crate) struct TableSource {
     reader: Box<dyn ColumnReader>,
     path: String,
     schema: TableSchema,
+    printed: Arc<ResultSchema>,
     form: RecordForm,
     policy: RecordPolicy,
     window: Option<Region>,
@@ -84,6 +87,7 @@ impl TableSource {
             reader: Box::new(reader),
             path: path.into(),
             schema: schema.clone(),
+            printed: Arc::new(schema.into()),
             form: options.form,
             policy: options.policy,
             window: options.window.map(|window| window.half_open()),
@@ -140,7 +144,12 @@ impl TableSource {
             RecordForm::Row => self.codec.encode(arrays).map_err(failed)?,
             _ => None,
         };
-        let schema = self.schema.clone();
+        if self.form == RecordForm::Numbered {
+            let plain =
+                self.printed.fields().zip(arrays).map(|(field, array)| as_plain(array, &field));
+            sink.begin_columns(&plain.collect::<Result<Vec<_>, _>>().map_err(failed)?);
+        }
+        let schema = self.printed.clone();
         let new_printer = || RowPrinter::new(&schema, arrays).map_err(failed);
         let is_text = matches!(self.form, RecordForm::Line | RecordForm::Csv);
         let mut printer = is_text.then(new_printer).transpose()?;
@@ -158,7 +167,12 @@ impl TableSource {
             match &mut printer {
                 Some(printer) => printer.write_csv(row, &mut self.bytes).map_err(failed)?,
                 None => {
-                    let values = values.as_ref().map_or(&[][..], |rows| rows.row(row).data());
+                    let number = (row as u32).to_le_bytes();
+                    let values = match &values {
+                        Some(rows) => rows.row(row).data(),
+                        None if self.form == RecordForm::Numbered => &number,
+                        None => &[],
+                    };
                     RowRecord { wkb: wkb.unwrap_or(None), values }.write(&mut self.bytes);
                 }
             }

@@ -7,11 +7,12 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_json::writer::{EncoderOptions, NullableEncoder, make_encoder};
-use arrow_schema::{DataType, FieldRef};
+use arrow_schema::{DataType, FieldRef, Fields};
 
 use super::columns::{ArrowResult, geometry_at};
 use super::from_text::{MEMBER_KEY, RAW_TEXT_KEY, is_json_column};
-use super::schema::{GeometryColumn, TableSchema};
+use super::result_schema::ResultSchema;
+use super::schema::GeometryColumn;
 use crate::geometry::tree::Geometry;
 
 /// Adds a CSV field, in quotes if a reader could take it for anything else.
@@ -28,6 +29,17 @@ pub(crate) fn write_field(out: &mut Vec<u8>, text: &[u8]) {
         out.extend(part.last().filter(|&&last| last == b'"'));
     }
     out.push(b'"');
+}
+
+/// The names as one line of CSV, without its end.
+pub(crate) fn header_line(fields: &Fields) -> Vec<u8> {
+    let mut line = Vec::new();
+    for field in fields {
+        write_field(&mut line, field.name().as_bytes());
+        line.push(b',');
+    }
+    line.pop();
+    line
 }
 
 fn write_json_string(out: &mut Vec<u8>, text: &str) {
@@ -103,46 +115,36 @@ pub(crate) struct RowPrinter<'a> {
 }
 
 impl<'a> RowPrinter<'a> {
-    pub fn new(schema: &'a TableSchema, arrays: &'a [ArrayRef]) -> ArrowResult<Self> {
+    pub fn new(schema: &'a ResultSchema, arrays: &'a [ArrayRef]) -> ArrowResult<Self> {
         static JSON: LazyLock<EncoderOptions> =
             LazyLock::new(|| EncoderOptions::default().with_explicit_nulls(true));
         const TEXT: FormatOptions = FormatOptions::new().with_display_error(false);
         let column = |(at, (field, array)): (usize, (&'a FieldRef, &'a ArrayRef))| {
             let nulls = array.logical_nulls();
-            let is_primary = schema.encoded_column() == Some(at);
+
             let is_duration = matches!(array.data_type(), DataType::Duration(_));
             Ok(Column {
                 field,
                 array,
                 is_null: Box::new(move |row| nulls.as_ref().is_some_and(|it| it.is_null(row))),
-                geometry: if is_primary {
-                    Some(&schema.primary)
-                } else {
-                    schema.further.get(field.name())
-                },
+                geometry: schema.geometries[at].as_ref(),
                 formatter: ArrayFormatter::try_new(array, &TEXT)?,
                 json: make_encoder(field, array, &JSON).ok().filter(|_| !is_duration),
             })
         };
         Ok(Self {
             columns: schema
+                .arrow
                 .fields()
                 .iter()
                 .zip(arrays)
                 .enumerate()
                 .map(column)
                 .collect::<ArrowResult<_>>()?,
-            geometry_column: schema.encoded_column(),
+            geometry_column: schema.primary,
             text: String::new(),
             field: Vec::new(),
         })
-    }
-
-    /// For CSV of only some of the columns.
-    pub fn of_columns(mut self, columns: std::ops::Range<usize>) -> Self {
-        self.columns.truncate(columns.end);
-        self.columns.drain(..columns.start);
-        self
     }
 
     /// A null is an empty field, and an empty string is `""`.

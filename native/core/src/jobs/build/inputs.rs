@@ -166,7 +166,12 @@ impl Walk<'_> {
         }
         let entries = self.store.list(&path)?;
         // An index that has lost its master, or has none yet, must not pass for plain input.
-        let is_ours = |it: &Entry| it.name == names::MANIFEST || names::is_fragment(&it.name);
+        let has_staging = entries.iter().any(|it| it.name == names::STAGING);
+        let is_ours = |it: &Entry| {
+            it.name == names::MANIFEST
+                || names::is_fragment(&it.name)
+                || has_staging && names::is_file_of_commit(&it.name)
+        };
         if has_own_master(&entries) || entries.iter().any(is_ours) {
             self.found.push((identity, Input::Index(path)));
             return Ok(());

@@ -1,20 +1,23 @@
 //! The records that wait in memory while the other side streams past them.
 
+use arrow_array::ArrayRef;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use super::converter::Converter;
-use super::output::Outcome;
-use super::plan::{JoinPlan, Side, Values};
-use super::reader::{Context, Records, SideReader};
-use crate::error::Result;
+use super::output::{Pair, batch_length, deliver};
+use super::plan::{JoinInput, JoinPlan, Side};
+use super::reader::{Context, SideReader, SideRecords};
+use super::summary::JoinSummary;
+use crate::error::{Error, Result};
+use crate::formats::results::column_store::ColumnStore;
+use crate::formats::results::decoder::Decoder;
 use crate::geometry::box_tree::BoxTree;
 use crate::geometry::distance::Metric;
 use crate::geometry::flat::GeometryList;
 use crate::geometry::occupancy::Occupancy;
 use crate::jobs::nearest::tie_breaker;
+use crate::jobs::result::only_count;
 use crate::jobs::split::Split;
-use crate::runtime::byte_list::ByteList;
 use crate::runtime::parallel::{self, lock};
 use crate::runtime::units::KIB;
 
@@ -27,7 +30,8 @@ pub(super) const LOADING_STEP: usize = 32 * KIB;
 #[derive(Default)]
 pub(super) struct HeldRecords {
     pub geometries: GeometryList,
-    pub values: ByteList,
+    /// Those that the side gives to the result.
+    pub columns: ColumnStore,
     tie_breakers: Vec<u64>,
 }
 
@@ -39,7 +43,7 @@ impl HeldRecords {
     /// With the tree that they will need.
     pub fn bytes(&self) -> usize {
         let own =
-            self.geometries.bytes() + self.values.bytes() + size_of_val(&self.tie_breakers[..]);
+            self.geometries.bytes() + self.columns.bytes() + size_of_val(&self.tie_breakers[..]);
         own + self.len() * BoxTree::BYTES_PER_BOX.max(Occupancy::BYTES_PER_BOX)
     }
 
@@ -52,15 +56,64 @@ impl HeldRecords {
         &mut self,
         plan: &JoinPlan,
         side: Side,
-        records: &Records,
-        converter: &mut Converter,
+        more: &SideRecords,
+        decoder: &mut Decoder,
     ) -> Result<()> {
-        let all = 0..records.boxes.len();
-        all.clone().try_for_each(|at| converter.add_geometry(records, at, &mut self.geometries))?;
-        if plan.breaks_ties_by(side) && plan.inputs[side].values != Values::None {
-            self.tie_breakers.extend(all.clone().map(|at| tie_breaker(records.bytes.get(at))));
+        self.columns.keep_all(decoder.decode_all(&more.records)?);
+        self.add_without_columns(plan, side, more)
+    }
+
+    pub fn add_without_columns(
+        &mut self,
+        plan: &JoinPlan,
+        side: Side,
+        more: &SideRecords,
+    ) -> Result<()> {
+        let mut all = 0..more.boxes.len();
+        if plan.breaks_ties_by(side) && plan.inputs[side].gives_columns() {
+            self.tie_breakers.extend(all.clone().map(|at| tie_breaker(more.records.bytes.get(at))));
         }
-        converter.add_values(records, all, &mut self.values)
+        all.try_for_each(|at| more.add_geometry(at, &mut self.geometries))
+    }
+
+    /// Once all are there, and before the first `gather`.
+    pub fn seal(&mut self) -> Result<()> {
+        self.columns.merge().map_err(|cause| Error::input("the join", cause))
+    }
+
+    /// The columns of these records. With no record at all, there may be none.
+    pub fn gather(&self, input: &JoinInput, numbers: &[Option<u32>]) -> Result<Vec<ArrayRef>> {
+        if !self.columns.has_columns() {
+            return Ok(Vec::new());
+        }
+        let gathered =
+            self.columns.gather(&Vec::from_iter(0..input.projection.columns.len()), numbers);
+        gathered.map_err(|cause| Error::input(&input.data.name, cause))
+    }
+
+    /// Delivers rows of left records that are held, whose partners' columns `of_partners` gives.
+    pub fn deliver(
+        &self,
+        context: Context,
+        mut pairs: &[Pair],
+        size_of_partner: impl Fn(u32) -> usize,
+        mut of_partners: impl FnMut(&[Pair]) -> Result<Vec<ArrayRef>>,
+    ) -> Result<()> {
+        if context.plan.only_counts() {
+            return (context.deliver)(only_count(pairs.len())?);
+        }
+        while !pairs.is_empty() {
+            let size_of =
+                |it: &Pair| self.columns.size_of(it.own) + it.other.map_or(0, &size_of_partner);
+            let (some, rest) = pairs.split_at(batch_length(context, pairs, size_of));
+            let own = self.gather(
+                &context.plan.inputs[Side::Left],
+                &Vec::from_iter(some.iter().map(|it| Some(it.own))),
+            )?;
+            deliver(context, some, Side::Left, [own, of_partners(some)?])?;
+            pairs = rest;
+        }
+        Ok(())
     }
 
     /// Records that give nothing to the result need none.
@@ -71,10 +124,9 @@ impl HeldRecords {
 
     fn take_from(&mut self, other: &mut Self) {
         self.geometries.append(&other.geometries);
-        self.values.append(&other.values);
+        self.columns.take_from(&mut other.columns);
         self.tie_breakers.append(&mut other.tie_breakers);
         other.geometries.clear();
-        other.values.clear();
     }
 }
 
@@ -89,7 +141,8 @@ pub(super) struct Held {
 }
 
 impl Held {
-    pub fn new(plan: &JoinPlan, side: Side, records: HeldRecords) -> Self {
+    pub fn new(plan: &JoinPlan, side: Side, mut records: HeldRecords) -> Result<Self> {
+        records.seal()?;
         let flags = if plan.keeps_unmatched_of(side) { records.len() } else { 0 };
         let is_matched = (0..flags).map(|_| AtomicBool::new(false)).collect();
         let tree = BoxTree::new(records.geometries.bounds());
@@ -101,39 +154,43 @@ impl Held {
             }
             _ => None,
         };
-        Self { side, records, tree, occupancy, is_matched }
+        Ok(Self { side, records, tree, occupancy, is_matched })
     }
 
     /// All of a side, if it fits in memory, and what reading it showed.
-    pub fn whole(context: Context, side: Side, threads: usize) -> Result<Option<(Self, Outcome)>> {
+    pub fn whole(
+        context: Context,
+        side: Side,
+        threads: usize,
+    ) -> Result<Option<(Self, JoinSummary)>> {
         let (plan, input) = (context.plan, &context.plan.inputs[side]);
         let limit = HeldRecords::limit(plan.memory, HELD_SHARE);
         let splits = Split::divide(&input.data.splits, Split::SIZE_FOR_THREADS);
         let (all, fits) = (Mutex::new(HeldRecords::default()), AtomicBool::new(true));
-        let outcomes = parallel::fold(threads, splits.len(), Outcome::default, |outcome, at| {
-            let (mut converter, mut step) = (Converter::new(input)?, HeldRecords::default());
-            let mut hold = |records: &Records| {
-                step.add(plan, side, records, &mut converter)?;
-                let mut all = lock(&all);
-                match all.bytes() + step.bytes() <= limit {
-                    true => all.take_from(&mut step),
-                    false => fits.store(false, Relaxed),
+        let summaries =
+            parallel::fold(threads, splits.len(), JoinSummary::default, |summary, at| {
+                let (mut decoder, mut step) = (input.decoder()?, HeldRecords::default());
+                let mut hold = |records: &SideRecords| {
+                    step.add(plan, side, records, &mut decoder)?;
+                    let mut all = lock(&all);
+                    match all.bytes() + step.bytes() <= limit {
+                        true => all.take_from(&mut step),
+                        false => fits.store(false, Relaxed),
+                    }
+                    Ok(fits.load(Relaxed))
+                };
+                let mut reader = SideReader::new(context, side, LOADING_STEP);
+                if fits.load(Relaxed) {
+                    reader.read(&splits[at], &mut hold)?;
+                    reader.flush(&mut hold)?;
                 }
-                Ok(fits.load(Relaxed))
-            };
-            let mut reader = SideReader::new(context, side, LOADING_STEP);
-            if fits.load(Relaxed) {
-                reader.read(&splits[at], &mut hold)?;
-                reader.flush(&mut hold)?;
-            }
-            outcome.summary.absorb(reader.summary);
-            outcome.types[side].absorb(converter.into_types());
-            Ok(())
-        })?;
-        let (mut outcome, all) = (Outcome::default(), all.into_inner());
-        outcomes.into_iter().for_each(|more| outcome.absorb(more));
-        let held = || Self::new(plan, side, all.unwrap_or_else(PoisonError::into_inner));
-        Ok(fits.into_inner().then(|| (held(), outcome)))
+                summary.absorb(reader.summary);
+                Ok(())
+            })?;
+        let all = all.into_inner().unwrap_or_else(PoisonError::into_inner);
+        fits.into_inner()
+            .then(|| Ok((Self::new(plan, side, all)?, summaries.into_iter().sum())))
+            .transpose()
     }
 
     /// What must be read of the other side to find every pair, without the records that an index

@@ -1,42 +1,64 @@
 //! Runs a join on this machine's threads.
 
 use super::held::Held;
-use super::output::Outcome;
-use super::pairing::{count_set_aside, join_split};
+use super::pairing::{count_set_aside, held_together, join_splits};
 use super::plan::{JoinPlan, Side};
 use super::probe::Stream;
 use super::reader::Context;
+use super::summary::JoinSummary;
 use crate::error::Result;
-use crate::geometry::rect::Rect;
+use crate::formats::rows::result_schema::ResultSchema;
+use crate::jobs::result::limit::Limit;
+use crate::jobs::result::{Deliver, Producer};
 use crate::storage::local_scratch::LocalScratch;
+use arrow_array::RecordBatch;
 
 use crate::jobs::split::Split;
 use crate::runtime::parallel;
 use crate::runtime::progress::Progress;
 use crate::storage::store::Store;
 
-impl JoinPlan {
-    pub fn run_here(
-        &self,
-        store: &Store,
-        threads: usize,
-        progress: &Progress,
-        deliver: &(dyn Fn(&[u8], &Rect) -> Result<()> + Sync),
-    ) -> Result<Outcome> {
-        let context = Context { store, plan: self, deliver, tick: &|| progress.check() };
-        let outcome = self.join_here(context, threads, progress)?;
-        self.inputs.iter().try_for_each(|input| input.data.check_unchanged(store))?;
-        Ok(outcome)
+/// A join that is planned for this machine.
+pub(super) struct LocalJoin {
+    pub store: Store,
+    pub plan: JoinPlan,
+    pub threads: usize,
+    pub limit: Option<u64>,
+}
+
+impl Producer for LocalJoin {
+    type Summary = JoinSummary;
+
+    fn schema(&self) -> &ResultSchema {
+        &self.plan.schema
     }
 
-    fn join_here(&self, context: Context, threads: usize, progress: &Progress) -> Result<Outcome> {
+    fn produce(&self, progress: &Progress, deliver: Deliver) -> Result<JoinSummary> {
+        let (Self { store, plan, threads, .. }, limit) = (self, Limit::new(self.limit));
+        let deliver = &|batch: RecordBatch| {
+            limit.pass(batch.num_rows(), |rows| deliver(batch.slice(0, rows)))
+        };
+        let context = Context { store, plan, deliver, tick: &|| progress.check() };
+        let summary = limit.settle(plan.join_here(context, *threads, progress))?;
+        plan.inputs.iter().try_for_each(|input| input.data.check_unchanged(store))?;
+        Ok(summary.unwrap_or(JoinSummary { rows: limit.rows(), ..JoinSummary::default() }))
+    }
+}
+
+impl JoinPlan {
+    fn join_here(
+        &self,
+        context: Context,
+        threads: usize,
+        progress: &Progress,
+    ) -> Result<JoinSummary> {
         let store = context.store;
         let sides = self.smaller_side_first();
         for side in sides.into_iter().filter(|&it| it == Side::Right || !self.test.is_nearest()) {
-            if let Some((held, mut outcome)) = Held::whole(context, side, threads)? {
+            if let Some((held, mut summary)) = Held::whole(context, side, threads)? {
                 log::debug!("the {} side fits in memory", side.name());
-                outcome.absorb(stream_past(context, &held, threads)?);
-                return Ok(outcome);
+                summary.absorb(stream_past(context, &held, threads)?);
+                return Ok(summary);
             }
         }
 
@@ -51,17 +73,14 @@ impl JoinPlan {
         }
         let context = Context { plan: &plan, ..context };
         let outer = if self.is_one_sided() { Side::Left } else { sides[0] };
-        let (splits, mut all) =
-            (&plan.inputs[outer].data.splits, count_set_aside(context, outer.other())?);
-        let outcomes = parallel::fold(threads, splits.len(), Outcome::default, |outcome, at| {
-            join_split(context, outer, &splits[at], memory).map(|more| outcome.absorb(more))
-        })?;
-        outcomes.into_iter().for_each(|outcome| all.absorb(outcome));
-        Ok(all)
+        let groups = held_together(&plan.inputs[outer].data.splits, memory);
+        let summaries =
+            parallel::map(threads, &groups, |splits| join_splits(context, outer, splits, memory))?;
+        Ok(summaries.into_iter().chain([count_set_aside(context, outer.other())?]).sum())
     }
 }
 
-fn stream_past(context: Context, held: &Held, threads: usize) -> Result<Outcome> {
+fn stream_past(context: Context, held: &Held, threads: usize) -> Result<JoinSummary> {
     let (plan, side) = (context.plan, held.side.other());
     let splits = [held.splits_to_stream(plan)?, plan.set_aside_splits(side)?].concat();
     let splits = Split::divide(&splits, Split::SIZE_FOR_THREADS);
@@ -77,11 +96,9 @@ fn stream_past(context: Context, held: &Held, threads: usize) -> Result<Outcome>
             None => stream.insert(start()?).read(held, &splits[at]),
         },
     )?;
-    let finish = |mut stream: Stream| stream.flush(held).and_then(|()| stream.finish());
-    let outcomes = parallel::map_owned(threads, streams.into_iter().flatten().collect(), finish)?;
+    let finish = |mut stream: Stream| stream.flush(held).map(|()| stream.finish());
+    let summaries = parallel::map_owned(threads, streams.into_iter().flatten().collect(), finish)?;
     let mut last = start()?;
     last.add_unmatched(held)?;
-    let mut all = last.finish()?;
-    outcomes.into_iter().for_each(|outcome| all.absorb(outcome));
-    Ok(all)
+    Ok(summaries.into_iter().chain([last.finish()]).sum())
 }

@@ -3,7 +3,7 @@
 //! that on threads, and `spread` makes it into tasks.
 
 pub(crate) mod condition;
-mod converter;
+mod count_by;
 mod held;
 mod local;
 mod nearest;
@@ -16,15 +16,17 @@ pub(crate) mod spread;
 pub(crate) mod summary;
 
 use self::condition::Condition;
-use self::output::Outcome;
-use self::plan::{JoinPlan, Side, Wanted};
+use self::local::LocalJoin;
+use self::plan::{JoinPlan, Wanted};
 use self::summary::JoinSummary;
-use super::export::{Export, ExportTarget};
-use crate::error::{Error, Result};
+use super::result::batches::Batches;
+use super::result::export::Export;
+use super::result::{Producer, as_csv};
+use crate::error::Result;
 use crate::formats::columns::ColumnOptions;
 use crate::formats::policy::RecordPolicy;
-use crate::formats::rows::columns::ColumnBuilder;
-use crate::formats::rows::pair::{build_pairs, joined_table};
+use crate::formats::results::projection::TextValues;
+use crate::formats::results::text_sinks::csv_header;
 use crate::runtime::parallel::all_cores;
 use crate::runtime::progress::Progress;
 use crate::runtime::units::MIB;
@@ -61,6 +63,8 @@ pub struct Join {
     pub(crate) policy: RecordPolicy,
     condition: Condition,
     keeps_unmatched: bool,
+    select: Option<String>,
+    limit: Option<u64>,
     overwrites: bool,
     memory: Option<usize>,
     threads: usize,
@@ -76,6 +80,8 @@ impl Join {
             policy: RecordPolicy::default(),
             condition: Condition::default(),
             keeps_unmatched: false,
+            select: None,
+            limit: None,
             overwrites: false,
             memory: None,
             threads: all_cores(),
@@ -90,6 +96,17 @@ impl Join {
     /// Also gives each left record that has no partner, with empty right columns.
     pub fn keep_unmatched(self, keeps_unmatched: bool) -> Self {
         Self { keeps_unmatched, ..self }
+    }
+
+    /// Only these columns, as in `left.*, right.name AS zone`. Without it, a row has the left columns,
+    /// the right ones but for the geometry, and the distance if the condition has one.
+    pub fn select(self, list: &str) -> Self {
+        Self { select: Some(list.into()), ..self }
+    }
+
+    /// Stops once it has so many rows. The summary then counts only those.
+    pub fn limit(self, rows: u64) -> Self {
+        Self { limit: Some(rows), ..self }
     }
 
     /// Lets `write` replace a file of the same format.
@@ -119,60 +136,57 @@ impl Join {
         progress: &Progress,
         each: impl Fn(&[u8]) -> Result<()> + Sync,
     ) -> Result<JoinSummary> {
-        let plan = JoinPlan::new(self, Wanted::Csv, MEMORY, progress)?;
-        each(&[&plan.header()[..], b"\n"].concat())?;
-        Ok(plan.run_here(&self.store, self.threads, progress, &|lines, _| each(lines))?.summary)
+        let rows = self.plan(Wanted::Rows(TextValues::Verbatim), progress)?;
+        each(&csv_header(&rows.plan.schema))?;
+        rows.produce(progress, &as_csv(&rows.plan.schema, &each))
     }
 
     /// Finds the same rows, and only counts them.
     pub fn count(&self, progress: &Progress) -> Result<JoinSummary> {
-        let plan = JoinPlan::new(self, Wanted::Count, MEMORY, progress)?;
-        Ok(plan.run_here(&self.store, self.threads, progress, &|_, _| Ok(()))?.summary)
+        self.plan(Wanted::Count, progress)?.produce(progress, &|_| Ok(()))
     }
 
-    /// Counts the rows for each value of one of their columns. It gives CSV, the most frequent first.
+    /// Counts the pairs for each value of one of their columns. It gives CSV, the most frequent first.
     pub fn count_by(&self, column: &str, progress: &Progress) -> Result<(Vec<u8>, JoinSummary)> {
-        let plan = JoinPlan::new(self, Wanted::CountBy(column.into()), MEMORY, progress)?;
-        let outcome = plan.run_here(&self.store, self.threads, progress, &|_, _| Ok(()))?;
-        let mut counts = Vec::from_iter(outcome.counts);
-        counts.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
-        let mut text = [&plan.header()[..], b"\n"].concat();
-        for (key, count) in counts {
-            text.extend(key.into_iter().chain(format!(",{count}\n").bytes()));
-        }
-        Ok((text, outcome.summary))
+        count_by::count(&self.plan(Wanted::CountBy(column.into()), progress)?, progress)
     }
 
-    /// Writes the result to a new `.parquet`, `.csv` or `.geojson` file. A row's geometry is the left one.
+    /// Writes the result to a `.parquet`, `.csv` or `.geojson` file. A row's geometry is the left one.
     pub fn write(&self, path: &str, progress: &Progress) -> Result<JoinSummary> {
-        let export = Export::begin(
-            &self.store,
-            ExportTarget { path, overwrites: self.overwrites },
-            &self.paths,
+        /// The share of the memory for the rows that are being encoded.
+        const SINK_SHARE: f64 = 0.2;
+        let export = Export::begin(&self.store, path, self.overwrites, &self.paths)?;
+        let rows = self.plan(Wanted::Rows(export.format.text_values), progress)?;
+        export.write(
+            &rows,
+            (rows.plan.memory as f64 * SINK_SHARE) as usize / self.threads,
             progress,
-        )?;
-        let wanted = if export.is_csv() { Wanted::Csv } else { Wanted::Rows };
+        )
+    }
+
+    /// The result as Arrow's batches, which are made as they are asked for.
+    ///
+    /// ```
+    /// use gridwright_core::{Join, Store};
+    ///
+    /// # let scratch = tempfile::tempdir().unwrap();
+    /// # let path = |name: &str| scratch.path().join(name).display().to_string();
+    /// # std::fs::write(path("trips.csv"), "id,x,y\n1,2,2\n2,3,1\n3,9,9\n")?;
+    /// # std::fs::write(path("zones.csv"), "zone,wkt\nA,\"POLYGON ((0 0, 5 0, 5 5, 0 5, 0 0))\"\n")?;
+    /// let join = Join::new(&Store::local(), &path("trips.csv"), &path("zones.csv")).select("id, zone");
+    /// for batch in join.batches()? {
+    ///     if batch?.num_rows() > 1 {
+    ///         break; // This stops the join.
+    ///     }
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn batches(&self) -> Result<Batches> {
+        Batches::start(self.plan(Wanted::Rows(TextValues::Typed), &Progress::new())?)
+    }
+
+    fn plan(&self, wanted: Wanted, progress: &Progress) -> Result<LocalJoin> {
         let plan = JoinPlan::new(self, wanted, MEMORY, progress)?;
-        let Outcome { summary, mut types, .. } =
-            plan.run_here(&self.store, self.threads, progress, &|rows, it| export.add(rows, it))?;
-        if export.is_csv() {
-            return export.write_lines(Some(&plan.header())).map(|()| summary);
-        }
-        let mut columns_of = |side: Side| {
-            let input = &plan.inputs[side];
-            types[side].absorb(input.types.clone());
-            let table = input.data.schema.as_stored_table(&types[side])?;
-            let builder = ColumnBuilder::new(&input.data.schema, &table);
-            builder.map(|it| (table, it)).map_err(|cause| Error::input(&input.data.name, cause))
-        };
-        let (left, right) = (columns_of(Side::Left)?, columns_of(Side::Right)?);
-        let (builders, has_distance) = ([left.1, right.1], plan.test.has_distance());
-        let table = joined_table(&[left.0, right.0], has_distance);
-        export.write_rows(
-            table,
-            &|rows| build_pairs(&builders, has_distance, rows),
-            plan.memory,
-        )?;
-        Ok(summary)
+        Ok(LocalJoin { store: self.store.clone(), plan, threads: self.threads, limit: self.limit })
     }
 }

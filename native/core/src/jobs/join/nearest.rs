@@ -1,27 +1,29 @@
 //! The nearest partners of some left records, when the right side is too large to hold.
 //!
-//! The right records come a part at a time, nearest file first. The values of those that enter some
+//! The right records come a part at a time, nearest file first. Those that enter some
 //! list wait in a nameless file, since one list may name records from all over the right side.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::os::unix::fs::FileExt;
 
-use super::converter::Converter;
 use super::held::{HELD_SHARE, Held, HeldRecords, LOADING_STEP};
-use super::output::{Outcome, RowWriter};
+use super::output::Pair;
 use super::plan::Side;
 use super::probe::curve_order;
-use super::reader::{Context, Records, SideReader};
-use crate::error::Result;
+use super::reader::{Context, SideReader, SideRecords};
+use super::summary::JoinSummary;
+use crate::error::{Error, Result};
+use crate::formats::results::records::Records;
 use crate::geometry::distance::Metric;
 use crate::geometry::rect::Rect;
-use crate::jobs::export::temporary_file_failed;
 use crate::jobs::nearest::{Neighbours, Seeker};
+use crate::jobs::result::BATCH_ROWS;
 use crate::jobs::split::Split;
+use crate::runtime::byte_list::ByteList;
 use crate::table::index::Index;
 
-/// The offset and the length of a record's values in the file.
+/// The offset and the length of a record in the file.
 type Stored = (u64, u32);
 
 /// The share of the memory for each side.
@@ -41,7 +43,6 @@ struct Lists<'a> {
     limit: usize,
     values: BufWriter<File>,
     values_size: u64,
-    outcome: Outcome,
 }
 
 pub(super) fn pair_with_nearest(
@@ -50,7 +51,7 @@ pub(super) fn pair_with_nearest(
     right: &Index,
     (metric, count): (Metric, usize),
     memory: usize,
-) -> Result<Outcome> {
+) -> Result<JoinSummary> {
     let (around, mut order) =
         (left.geometries.bounds().fold(Rect::EMPTY, |a, b| a.union(&b)), Vec::new());
     curve_order(left.geometries.bounds().enumerate(), around, &mut order);
@@ -62,9 +63,8 @@ pub(super) fn pair_with_nearest(
         order: order.filter(|&at| !left.geometries.get(at).bounds.is_empty()).collect(),
         lists: (0..left.len()).map(|_| Neighbours::new(count)).collect(),
         limit: HeldRecords::limit(memory, SIDE_SHARE),
-        values: BufWriter::new(tempfile::tempfile().map_err(temporary_file_failed())?),
+        values: BufWriter::new(tempfile::tempfile().map_err(Error::temporary_file)?),
         values_size: 0,
-        outcome: Outcome::default(),
     };
     if !around.is_empty() {
         right.seek_nearest(metric, &around, count, &mut lists)?;
@@ -73,15 +73,15 @@ pub(super) fn pair_with_nearest(
 }
 
 impl Lists<'_> {
-    fn offer(&mut self, right: HeldRecords) -> Result<()> {
-        let right = Held::new(self.context.plan, Side::Right, right);
+    fn offer(&mut self, right: HeldRecords, records: &ByteList) -> Result<()> {
+        let right = Held::new(self.context.plan, Side::Right, right)?;
         let (mut places, mut entered) = (vec![None; right.records.len()], Vec::new());
         for some in self.order.chunks(1024) {
             for &at in some {
                 let geometry = self.left.geometries.get(at);
                 right.offer_nearest(self.metric, &geometry, &mut self.lists[at], |other| {
                     *places[other as usize].get_or_insert_with(|| {
-                        let values = right.records.values.get(other as usize);
+                        let values = records.get(other as usize);
                         entered.push(values);
                         self.values_size += values.len() as u64;
                         (self.values_size - values.len() as u64, values.len() as u32)
@@ -89,31 +89,65 @@ impl Lists<'_> {
                 });
             }
             let written = entered.drain(..).try_for_each(|values| self.values.write_all(values));
-            written.map_err(temporary_file_failed()).and_then(|()| (self.context.tick)())?;
+            written.map_err(Error::temporary_file).and_then(|()| (self.context.tick)())?;
         }
         Ok(())
     }
 
-    fn write(mut self) -> Result<Outcome> {
-        self.values.flush().map_err(temporary_file_failed())?;
-        let (mut writer, mut partners, mut right) =
-            (RowWriter::new(self.context), Vec::new(), Vec::new());
-        for (at, list) in self.lists.iter_mut().enumerate() {
-            list.drain(|distance, stored| partners.push((distance, stored)));
-            if partners.is_empty() && self.context.plan.keeps_unmatched {
-                writer.add(self.left.values.get(at), None)?;
+    fn write(mut self) -> Result<JoinSummary> {
+        self.values.flush().map_err(Error::temporary_file)?;
+        let (context, file) = (self.context, self.values.get_ref());
+        let (mut summary, mut decoder) =
+            (JoinSummary::default(), context.plan.inputs[Side::Right].decoder()?);
+        let (mut pairs, mut partners) = (Vec::new(), Vec::<Stored>::new());
+        for (own, list) in (0..).zip(&mut self.lists) {
+            let before = pairs.len();
+            list.drain(|distance, stored| {
+                pairs.push(Pair { own, other: Some(partners.len() as u32), distance });
+                partners.push(stored);
+            });
+            if pairs.len() == before && context.plan.keeps_unmatched {
+                pairs.push(Pair { own, other: None, distance: 0.0 });
             }
-            for (distance, (offset, length)) in partners.drain(..) {
-                right.resize(length as usize, 0);
-                let read = self.values.get_ref().read_exact_at(&mut right, offset);
-                read.map_err(temporary_file_failed())?;
-                writer.add(self.left.values.get(at), Some((&right, distance)))?;
+            if pairs.len() < BATCH_ROWS && own as usize + 1 < self.left.len() {
+                continue;
             }
+            summary.count(&pairs);
+            // The pairs of one batch all have a partner, or none has.
+            pairs.sort_by_key(|pair| pair.other.is_none());
+            for some in pairs.chunk_by(|a, b| a.other.is_some() == b.other.is_some()) {
+                self.left.deliver(
+                    context,
+                    some,
+                    |at| partners[at as usize].1 as usize,
+                    |some| {
+                        let records = read_partners(
+                            file,
+                            some.iter().filter_map(|it| Some(partners[it.other? as usize])),
+                        )?;
+                        if records.len() == 0 {
+                            Ok(Vec::new())
+                        } else {
+                            decoder.decode_all(&records)
+                        }
+                    },
+                )?;
+            }
+            pairs.clear();
+            partners.clear();
         }
-        writer.flush()?;
-        self.outcome.absorb(writer.outcome);
-        Ok(self.outcome)
+        Ok(summary)
     }
+}
+
+fn read_partners(file: &File, places: impl Iterator<Item = Stored>) -> Result<Records> {
+    let (mut records, mut record) = (Records::default(), Vec::new());
+    for (offset, length) in places {
+        record.resize(length as usize, 0);
+        file.read_exact_at(&mut record, offset).map_err(Error::temporary_file)?;
+        records.push(&record, true);
+    }
+    Ok(records)
 }
 
 impl Seeker for Lists<'_> {
@@ -130,17 +164,19 @@ impl Seeker for Lists<'_> {
     fn read(&mut self, split: &Split) -> Result<()> {
         let (plan, mut part) = (self.context.plan, HeldRecords::default());
         let mut reader = SideReader::new(self.context, Side::Right, LOADING_STEP);
-        let mut converter = Converter::new(&plan.inputs[Side::Right])?;
-        let mut hold = |records: &Records| {
-            part.add(plan, Side::Right, records, &mut converter)?;
-            if part.bytes() >= self.limit {
-                self.offer(std::mem::take(&mut part))?;
+        let mut records = ByteList::default();
+        let mut hold = |more: &SideRecords| {
+            part.add_without_columns(plan, Side::Right, more)?;
+            if plan.inputs[Side::Right].gives_columns() {
+                (0..more.boxes.len()).for_each(|at| records.push(more.records.bytes.get(at)));
+            }
+            if part.bytes() + records.bytes() >= self.limit {
+                self.offer(std::mem::take(&mut part), &std::mem::take(&mut records))?;
             }
             Ok(true)
         };
         reader.read(split, &mut hold)?;
         reader.flush(&mut hold)?;
-        self.outcome.types[Side::Right].absorb(converter.into_types());
-        if part.len() > 0 { self.offer(part) } else { Ok(()) }
+        if part.len() > 0 { self.offer(part, &records) } else { Ok(()) }
     }
 }

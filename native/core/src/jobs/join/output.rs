@@ -1,100 +1,71 @@
-//! From pairs to the rows or the counts of the result.
+//! From pairs of numbers to the batches of the result.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::plan::{Side, Values, Wanted};
+use arrow_array::{ArrayRef, Float64Array, new_null_array};
+
+use super::plan::Side;
 use super::reader::Context;
 use super::summary::JoinSummary;
-use crate::error::{Error, Result};
-use crate::formats::block::RECORD_END;
-use crate::formats::rows::column_types::ColumnTypes;
-use crate::formats::rows::pair::write_pair;
-use crate::formats::rows::record::RowRecord;
-use crate::geometry::rect::Rect;
-use crate::runtime::units::KIB;
+use crate::error::Result;
+use crate::jobs::result::select::Origin;
+use crate::jobs::result::{BATCH_BYTES, BATCH_ROWS, new_batch};
 
-/// What is left of a join, or of a part of it, once its rows are delivered.
-#[derive(Default)]
-pub(super) struct Outcome {
-    pub summary: JoinSummary,
-    /// By the key as a CSV field.
-    pub counts: HashMap<Vec<u8>, u64>,
-    pub types: [ColumnTypes; 2],
+/// A row of the result.
+#[derive(Clone, Copy)]
+pub(super) struct Pair {
+    /// The number of a record that may lack a partner.
+    pub own: u32,
+    /// That of its partner among the other side's.
+    pub other: Option<u32>,
+    pub distance: f64,
 }
 
-impl Outcome {
-    pub fn absorb(&mut self, other: Self) {
-        self.summary.absorb(other.summary);
-        other.counts.into_iter().for_each(|(key, it)| *self.counts.entry(key).or_default() += it);
-        self.types.iter_mut().zip(other.types).for_each(|(own, theirs)| own.absorb(theirs));
+impl JoinSummary {
+    pub(super) fn count(&mut self, pairs: &[Pair]) {
+        self.rows += pairs.len() as u64;
+        self.unmatched += pairs.iter().filter(|pair| pair.other.is_none()).count() as u64;
     }
 }
 
-pub(super) struct RowWriter<'a> {
-    context: Context<'a>,
-    pub outcome: Outcome,
-    rows: Vec<u8>,
-    bounds: Rect,
-    scratch: Vec<u8>,
+/// How many of the first pairs make a batch, if each has `size_of` bytes.
+pub(super) fn batch_length(
+    context: Context,
+    pairs: &[Pair],
+    size_of: impl Fn(&Pair) -> usize,
+) -> usize {
+    let mut bytes = 0;
+    let is_beyond = |(at, pair): (usize, &Pair)| {
+        // Batches may change places, and a record's nearest partners must stay in their order.
+        let may_cut = !context.plan.test.is_nearest() || at > 0 && pairs[at - 1].own != pair.own;
+        let is_full = at >= BATCH_ROWS || bytes >= BATCH_BYTES;
+        bytes += size_of(pair);
+        is_full && may_cut
+    };
+    pairs.iter().enumerate().position(is_beyond).unwrap_or(pairs.len())
 }
 
-impl<'a> RowWriter<'a> {
-    pub fn new(context: Context<'a>) -> Self {
-        let (rows, scratch) = (Vec::new(), Vec::new());
-        Self { context, outcome: Outcome::default(), rows, bounds: Rect::EMPTY, scratch }
-    }
-
-    /// Takes the left values, and the right ones with the distance.
-    #[inline]
-    pub fn add(&mut self, left: &[u8], partner: Option<(&[u8], f64)>) -> Result<()> {
-        const BLOCK: usize = 256 * KIB;
-        self.outcome.summary.rows += 1;
-        self.outcome.summary.unmatched += u64::from(partner.is_none());
-        let plan = self.context.plan;
-        let (right, distance) = partner.unzip();
-        let distance = distance.filter(|_| plan.test.has_distance());
-        match plan.wanted {
-            Wanted::Count => {}
-            Wanted::CountBy(_) if plan.inputs[Side::Left].values != Values::None => {
-                self.count(left)
-            }
-            Wanted::CountBy(_) => self.count(right.unwrap_or_default()),
-            Wanted::Csv => self.add_line(left, right, distance),
-            Wanted::Rows => {
-                let left = RowRecord::read(left).map_err(|it| Error::Bug(it.to_string()))?;
-                self.bounds =
-                    self.bounds.union(&left.bounds().ok().flatten().unwrap_or(Rect::EMPTY));
-                write_pair(left, right, distance, &mut self.scratch, &mut self.rows);
-                self.rows.push(RECORD_END);
-            }
+/// Delivers the pairs, given the columns of their `own` side and of the other. Those of the other
+/// may be missing if no record has a partner.
+pub(super) fn deliver(
+    context: Context,
+    pairs: &[Pair],
+    own: Side,
+    columns: [Vec<ArrayRef>; 2],
+) -> Result<()> {
+    let schema = context.plan.schema.plain();
+    let column = |(origin, field): (&Origin, &arrow_schema::FieldRef)| match *origin {
+        Origin::Input(side, at) => {
+            let found = columns[usize::from(side != own as usize)].get(at).cloned();
+            found.unwrap_or_else(|| new_null_array(field.data_type(), pairs.len()))
         }
-        if self.rows.len() >= BLOCK { self.flush() } else { Ok(()) }
-    }
-
-    fn count(&mut self, key: &[u8]) {
-        match self.outcome.counts.get_mut(key) {
-            Some(count) => *count += 1,
-            None => _ = self.outcome.counts.insert(key.into(), 1),
+        Origin::Distance => {
+            Arc::new(Float64Array::from_iter(pairs.iter().map(|it| it.other.map(|_| it.distance))))
+                as _
         }
-    }
-
-    fn add_line(&mut self, left: &[u8], right: Option<&[u8]>, distance: Option<f64>) {
-        let (plan, line) = (self.context.plan, &mut self.rows);
-        line.extend_from_slice(left);
-        line.resize(line.len() + right.map_or(plan.inputs[Side::Right].width, |_| 1), b',');
-        line.extend_from_slice(right.unwrap_or_default());
-        line.extend(plan.test.has_distance().then_some(b','));
-        if let Some(distance) = distance {
-            line.extend_from_slice(ryu::Buffer::new().format(distance).as_bytes());
-        }
-        line.push(b'\n');
-    }
-
-    pub fn flush(&mut self) -> Result<()> {
-        if !self.rows.is_empty() {
-            (self.context.deliver)(&self.rows, &self.bounds)?;
-        }
-        self.rows.clear();
-        Ok(())
-    }
+    };
+    (context.deliver)(new_batch(
+        &schema,
+        context.plan.origins.iter().zip(schema.fields()).map(column).collect(),
+    )?)
 }

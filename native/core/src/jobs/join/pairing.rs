@@ -5,13 +5,12 @@
 //! the inner one. So each pair is found once, and the two sides need not share their cells.
 
 use super::condition::Test;
-use super::converter::Converter;
 use super::held::{HELD_SHARE, Held, HeldRecords, LOADING_STEP};
 use super::nearest::{SIDE_SHARE, bytes_per_list, pair_with_nearest};
-use super::output::Outcome;
 use super::plan::{JoinPlan, Side};
 use super::probe::Stream;
-use super::reader::{Context, Records, SideReader};
+use super::reader::{Context, SideReader, SideRecords};
+use super::summary::JoinSummary;
 use crate::cells::sindex::Sindex;
 use crate::error::{Error, Result};
 use crate::formats::codec::Codec;
@@ -25,6 +24,7 @@ use crate::jobs::dataset::Dataset;
 use crate::jobs::split::Split;
 use crate::jobs::writer::options::RecordSettings;
 use crate::runtime::progress::Progress;
+use crate::runtime::units::MIB;
 use crate::storage::Durability;
 use crate::storage::store::Store;
 
@@ -96,55 +96,81 @@ impl JoinPlan {
     }
 }
 
-/// Finds the rows of the records in a split of the outer side.
-pub(super) fn join_split(
+/// Neighbouring splits that are small, as after many appends, are held together. Each would
+/// otherwise read all that the other side has in its cell.
+pub(super) fn held_together(splits: &[Split], memory: usize) -> Vec<&[Split]> {
+    /// Larger groups would leave threads without work.
+    const MOST_BYTES: usize = 2 * MIB;
+    let (mut groups, mut rest, most_bytes) =
+        (Vec::new(), splits, (memory / 2).min(MOST_BYTES) as u64);
+    while !rest.is_empty() {
+        let mut bytes = 0;
+        let is_beyond = |split: &Split| {
+            let is_first = bytes == 0;
+            bytes += split.file.size();
+            !is_first && bytes > most_bytes
+        };
+        let group;
+        (group, rest) = rest.split_at(rest.iter().position(is_beyond).unwrap_or(rest.len()));
+        groups.push(group);
+    }
+    groups
+}
+
+/// Finds the rows of the records in some splits of the outer side.
+pub(super) fn join_splits(
     context: Context,
     outer: Side,
-    split: &Split,
+    splits: &[Split],
     memory: usize,
-) -> Result<Outcome> {
+) -> Result<JoinSummary> {
     let plan = context.plan;
     let (limit, per_record) = match plan.test {
         Test::Nearest(_, count) => (HeldRecords::limit(memory, SIDE_SHARE), bytes_per_list(count)),
         _ => (HeldRecords::limit(memory, HELD_SHARE), 0),
     };
     let step = LOADING_STEP.min(limit / per_record.max(1) * size_of::<Rect>());
-    let (mut outcome, mut part) = (Outcome::default(), HeldRecords::default());
-    let (mut reader, mut converter) =
-        (SideReader::new(context, outer, step), Converter::new(&plan.inputs[outer])?);
-    let mut hold = |records: &Records| {
-        part.add(plan, outer, records, &mut converter)?;
+    let (mut summary, mut part) = (JoinSummary::default(), HeldRecords::default());
+    let (mut reader, mut decoder) =
+        (SideReader::new(context, outer, step), plan.inputs[outer].decoder()?);
+    let mut hold = |records: &SideRecords| {
+        part.add(plan, outer, records, &mut decoder)?;
         if part.bytes().saturating_add(part.len().saturating_mul(per_record)) >= limit {
-            outcome.absorb(join_part(context, outer, std::mem::take(&mut part), memory)?);
+            summary.absorb(join_part(context, outer, std::mem::take(&mut part), memory)?);
         }
         Ok(true)
     };
-    reader.read(split, &mut hold)?;
+    splits.iter().try_for_each(|split| reader.read(split, &mut hold))?;
     reader.flush(&mut hold)?;
-    outcome.absorb(join_part(context, outer, part, memory)?);
-    outcome.summary.absorb(reader.summary);
-    outcome.types[outer].absorb(converter.into_types());
-    Ok(outcome)
+    summary.absorb(join_part(context, outer, part, memory)?);
+    summary.absorb(reader.summary);
+    Ok(summary)
 }
 
-fn join_part(context: Context, outer: Side, part: HeldRecords, memory: usize) -> Result<Outcome> {
+fn join_part(
+    context: Context,
+    outer: Side,
+    mut part: HeldRecords,
+    memory: usize,
+) -> Result<JoinSummary> {
     let inner = context.plan.inputs[outer.other()].data.index.as_ref();
     let inner = inner.ok_or_else(|| Error::Bug("a side of the join is not partitioned".into()))?;
     if let Test::Nearest(metric, count) = context.plan.test {
+        part.seal()?;
         return pair_with_nearest(context, &part, inner, (metric, count), memory);
     }
-    let held = Held::new(context.plan, outer, part);
+    let held = Held::new(context.plan, outer, part)?;
     let mut stream = Stream::new(context, outer.other(), memory)?;
     held.splits_to_stream(context.plan)?.iter().try_for_each(|split| stream.read(&held, split))?;
     stream.flush(&held)?;
     stream.add_unmatched(&held)?;
-    stream.finish()
+    Ok(stream.finish())
 }
 
 /// Counts what the inner side has set aside, which no window shows.
-pub(super) fn count_set_aside(context: Context, inner: Side) -> Result<Outcome> {
+pub(super) fn count_set_aside(context: Context, inner: Side) -> Result<JoinSummary> {
     let mut reader = SideReader::new(context, inner, LOADING_STEP);
     let splits = context.plan.set_aside_splits(inner)?;
     splits.iter().try_for_each(|split| reader.read(split, &mut |_| Ok(true)))?;
-    Ok(Outcome { summary: reader.summary, ..Outcome::default() })
+    Ok(reader.summary)
 }

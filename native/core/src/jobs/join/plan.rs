@@ -7,17 +7,15 @@ use serde::{Deserialize, Serialize};
 use super::Join;
 use super::condition::Test;
 use crate::error::{Error, Result, listed};
-use crate::formats::Schema;
 use crate::formats::columns::ColumnOptions;
-use crate::formats::rows::column_types::ColumnTypes;
-use crate::formats::rows::pair::joined_fields;
-use crate::formats::rows::schema::TableSchema;
-use crate::formats::rows::to_text::write_field;
-use crate::jobs::dataset::{Dataset, FIRST_RECORDS, column_types};
+use crate::formats::results::decoder::Decoder;
+use crate::formats::results::projection::{Projection, TextValues};
+use crate::formats::rows::result_schema::ResultSchema;
+use crate::jobs::dataset::{Dataset, FIRST_RECORDS, all_column_types, column_types};
 use crate::jobs::measure::common_crs;
+use crate::jobs::result::select::{Catalogue, Choice, Origin};
 use crate::jobs::writer::options::RecordSettings;
 use crate::runtime::progress::Progress;
-use crate::storage::store::Store;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Side {
@@ -72,73 +70,59 @@ impl<T> IndexMut<Side> for [T; 2] {
 }
 
 /// What the result is made of.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Wanted {
     Count,
     CountBy(String),
-    Csv,
-    /// Records with typed columns.
-    Rows,
-}
-
-/// What a side gives to a row of the result.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Values {
-    None,
-    /// The text of this column.
-    Key(usize),
-    Csv,
-    Row,
+    Rows(TextValues),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct JoinInput {
     pub data: Dataset,
-    pub values: Values,
-    /// What has been seen of text.
-    pub types: ColumnTypes,
-    /// Its columns, as they would be stored.
-    pub table: TableSchema,
-    /// How many of those are printed.
-    pub width: usize,
+    pub projection: Projection,
 }
 
 impl JoinInput {
-    fn open(
-        store: &Store,
-        join: &Join,
-        side: Side,
-        wanted: &Wanted,
-        progress: &Progress,
-    ) -> Result<Self> {
-        let columns = join.columns[side].clone();
-        let settings = RecordSettings { columns, policy: join.policy, ..RecordSettings::default() };
-        let data = Dataset::open(store, &join.paths[side], &settings, join.threads, progress)?;
-        let needs_all = data.schema.has_open_columns() && !matches!(wanted, Wanted::Count);
-        let records = if needs_all { usize::MAX } else { FIRST_RECORDS };
-        let types = column_types(store, &data.name, &data.splits, data.read_options(), records)?;
-        let table = data.schema.as_stored_table(&types.clone().of_any_encoding())?;
-        let values = match wanted {
-            Wanted::Count | Wanted::CountBy(_) => Values::None,
-            Wanted::Csv => Values::Csv,
-            Wanted::Rows => Values::Row,
-        };
-        Ok(Self { width: data.schema.printed_width(&table), data, values, types, table })
+    pub fn gives_columns(&self) -> bool {
+        !self.projection.columns.is_empty()
     }
 
-    /// Spares a table the reading of columns that nobody wants.
-    fn narrow(&mut self) {
-        let Schema::Table(schema) = &self.data.schema else { return };
-        let narrowed = match self.values {
-            Values::None => schema.narrowed_to(None),
-            Values::Key(column) if !schema.source_columns().contains(&column) => {
-                self.values = Values::Key(schema.source_columns().len());
-                schema.narrowed_to(Some(column))
-            }
-            _ => return,
-        };
-        (self.table, self.data.schema) = (narrowed.as_stored(), narrowed.into());
+    pub fn decoder(&self) -> Result<Decoder<'_>> {
+        Decoder::new(&self.data.name, &self.data.schema, &self.projection)
     }
+}
+
+fn open_side(
+    join: &Join,
+    side: Side,
+    wanted: &Wanted,
+    progress: &Progress,
+) -> Result<(Dataset, Projection)> {
+    let (store, columns) = (&join.store, join.columns[side].clone());
+    let settings = RecordSettings { columns, policy: join.policy, ..RecordSettings::default() };
+    let data = Dataset::open(store, &join.paths[side], &settings, join.threads, progress)?;
+    let values = if let Wanted::Rows(values) = wanted { *values } else { TextValues::Verbatim };
+    let types = match *wanted != Wanted::Count && data.schema.needs_types_for(values) {
+        true => all_column_types(store, &data, join.threads, progress)?,
+        false => column_types(store, &data.name, &data.splits, data.read_options(), FIRST_RECORDS)?
+            .of_any_encoding(),
+    };
+    let projection = Projection::new(&data.schema, data.schema.as_stored_table(&types)?, values);
+    Ok((data, projection))
+}
+
+/// The key of `--count-by`, which may be a number too, and the distance, which tells a pair.
+fn key_and_distance(catalogue: &Catalogue, name: &str) -> Result<Vec<Choice>> {
+    let columns =
+        Vec::from_iter(catalogue.choices().iter().filter(|it| it.origin != Origin::Distance));
+    let names = Vec::from_iter(columns.iter().map(|it| it.name.clone()));
+    let options = ColumnOptions { chosen: vec![name.into()], ..ColumnOptions::default() };
+    let Some(&key) = options.chosen_numbers(&names).and_then(|it| columns.get(it[0])) else {
+        let names = listed(names.iter().map(|name| format!("{name:?}")));
+        return Err(Error::Usage(format!("--count-by {name:?} is none of the columns: {names}")));
+    };
+    Ok(vec![key.clone(), Choice { origin: Origin::Distance, name: "distance".into() }])
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -146,10 +130,10 @@ pub(super) struct JoinPlan {
     pub inputs: [JoinInput; 2],
     pub test: Test,
     pub keeps_unmatched: bool,
-    pub wanted: Wanted,
     pub memory: usize,
-    /// The names of the printed columns.
-    names: Vec<String>,
+    /// It has no columns if the rows are only counted.
+    pub schema: ResultSchema,
+    pub origins: Vec<Origin>,
 }
 
 impl JoinPlan {
@@ -162,56 +146,38 @@ impl JoinPlan {
         if join.paths.iter().all(|path| path == "-") {
             return Err(Error::Usage("only one side can be standard input".into()));
         }
-        let open = |side: Side| {
-            JoinInput::open(&join.store, join, side, &wanted, progress)
-                .map_err(|it| side.in_advice(it))
-        };
-        let inputs = [open(Side::Left)?, open(Side::Right)?];
-        let crs = common_crs(inputs.each_ref().map(|it| (&*it.data.name, &it.table.primary.crs)));
+        let open =
+            |side: Side| open_side(join, side, &wanted, progress).map_err(|it| side.in_advice(it));
+        let ((left, of_left), (right, of_right)) = (open(Side::Left)?, open(Side::Right)?);
+        let crs = common_crs([
+            (&*left.name, &of_left.table.primary.crs),
+            (&right.name, &of_right.table.primary.crs),
+        ]);
         let test = join.condition.in_crs(&crs.map_err(|it| Side::Right.in_advice(it))?)?;
-        let mut indexes = inputs.iter().filter_map(|input| input.data.index.as_ref());
-        indexes.try_for_each(|index| index.check_measurable(test.reach().0))?;
+        for index in [&left, &right].into_iter().filter_map(|data| data.index.as_ref()) {
+            index.check_measurable(test.reach().0)?;
+        }
 
-        let [left, right] = inputs.each_ref().map(|it| it.table.own_fields()[..it.width].to_vec());
-        let fields = joined_fields(&left, &right, test.has_distance());
-        let mut plan = Self {
-            inputs,
-            test,
-            keeps_unmatched: join.keeps_unmatched,
-            wanted,
-            memory: join.memory.unwrap_or(usual_memory),
-            names: fields.iter().map(|field| field.name().clone()).collect(),
+        let mut projections = [of_left, of_right];
+        let catalogue = Catalogue::new(&mut projections, test.has_distance());
+        let chosen = match &wanted {
+            Wanted::Count => Vec::new(),
+            Wanted::CountBy(name) => key_and_distance(&catalogue, name)?,
+            Wanted::Rows(_) => catalogue.select(join.select.as_deref())?,
         };
-        if let Wanted::CountBy(name) = plan.wanted.clone() {
-            plan.choose_key(&name)?;
-        }
-        for side in Side::BOTH {
-            // Ties must break as they do when the rows are printed, by the whole record.
-            if !(plan.breaks_ties_by(side) && plan.inputs[side].values != Values::None) {
-                plan.inputs[side].narrow();
-            }
-        }
-        Ok(plan)
+        let ((schema, origins), [of_left, mut of_right]) =
+            (catalogue.into_result(chosen), projections);
+        of_right.has_whole_rows = test.is_nearest();
+        let inputs = [(left, of_left), (right, of_right)].map(|(mut data, projection)| {
+            data.schema = projection.narrowed(&data.schema);
+            JoinInput { data, projection }
+        });
+        let (keeps_unmatched, memory) = (join.keeps_unmatched, join.memory.unwrap_or(usual_memory));
+        Ok(Self { inputs, test, keeps_unmatched, memory, schema, origins })
     }
 
-    fn choose_key(&mut self, name: &str) -> Result<()> {
-        let [left, right] = self.inputs.each_ref().map(|input| input.width);
-        let options = ColumnOptions { chosen: vec![name.into()], ..ColumnOptions::default() };
-        let names = &self.names[..left + right];
-        let Some(column) =
-            options.chosen_numbers(names).map(|it| it[0]).filter(|&it| it < names.len())
-        else {
-            let names = listed(names.iter().map(|name| format!("{name:?}")));
-            return Err(Error::Usage(format!(
-                "--count-by {name:?} is none of the columns: {names}"
-            )));
-        };
-        match column.checked_sub(left) {
-            None => self.inputs[Side::Left].values = Values::Key(column),
-            Some(column) => self.inputs[Side::Right].values = Values::Key(column),
-        }
-        self.names = vec![self.names[column].clone(), "count".into()];
-        Ok(())
+    pub fn only_counts(&self) -> bool {
+        self.origins.is_empty()
     }
 
     pub fn breaks_ties_by(&self, side: Side) -> bool {
@@ -231,15 +197,5 @@ impl JoinPlan {
         let mut sides = [Side::Right, Side::Left];
         sides.sort_by_key(|&side| self.inputs[side].data.size());
         sides
-    }
-
-    pub fn header(&self) -> Vec<u8> {
-        let mut line = Vec::new();
-        for name in &self.names {
-            write_field(&mut line, name.as_bytes());
-            line.push(b',');
-        }
-        line.pop();
-        line
     }
 }

@@ -7,23 +7,24 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::condition::Test;
-use super::converter::Converter;
 use super::held::Held;
-use super::output::{Outcome, RowWriter};
+use super::output::{Pair, batch_length, deliver};
 use super::plan::Side;
-use super::reader::{Context, Records, SideReader};
+use super::reader::{Context, SideReader, SideRecords};
+use super::summary::JoinSummary;
 use crate::cells::curve::{Curve, Order};
 use crate::error::Result;
+use crate::formats::results::decoder::Decoder;
 use crate::geometry::box_tree::Shortlist;
 use crate::geometry::distance::Metric;
 use crate::geometry::flat::{FlatGeometry, GeometryList};
 use crate::geometry::rect::Rect;
 use crate::jobs::nearest::Neighbours;
+use crate::jobs::result::only_count;
 use crate::jobs::split::Split;
-use crate::runtime::byte_list::ByteList;
 use crate::runtime::parallel;
 use crate::runtime::prefetch::prefetch;
-use crate::runtime::units::MIB;
+use crate::runtime::units::{KIB, MIB};
 
 /// The share of the memory for the records that stream.
 const STREAMED_SHARE: f64 = 0.15;
@@ -31,6 +32,9 @@ const LARGEST_BATCH: usize = 16 * MIB;
 
 /// A smaller part of a batch is not worth a thread.
 const FEWEST_FOR_A_THREAD: usize = 2048;
+
+const FEWEST_PAIRS: usize = 1024;
+const MOST_PAIRS: usize = 256 * 1024;
 
 /// One reader of the records that stream, and a prober for each thread that pairs them.
 pub(super) struct Stream<'a> {
@@ -66,24 +70,21 @@ impl<'a> Stream<'a> {
 
     /// For when all that could match the held records has been flushed.
     pub fn add_unmatched(&mut self, held: &Held) -> Result<()> {
-        let writer = &mut self.probers[0].writer;
-        let mut unmatched = (0..).zip(&held.is_matched).filter(|(_, it)| !it.load(Relaxed));
-        unmatched.try_for_each(|(at, _)| writer.add(held.records.values.get(at), None))
+        let Prober { context, summary, .. } = &mut self.probers[0];
+        let unmatched = (0..).zip(&held.is_matched).filter(|(_, it)| !it.load(Relaxed));
+        let pairs =
+            Vec::from_iter(unmatched.map(|(own, _)| Pair { own, other: None, distance: 0.0 }));
+        summary.count(&pairs);
+        held.records.deliver(*context, &pairs, |_| 0, |_| Ok(Vec::new()))
     }
 
-    pub fn finish(self) -> Result<Outcome> {
-        let mut all = Outcome { summary: self.reader.summary, ..Outcome::default() };
-        for Prober { side, converter, mut writer, .. } in self.probers {
-            writer.flush()?;
-            writer.outcome.types[side] = converter.into_types();
-            all.absorb(writer.outcome);
-        }
-        Ok(all)
+    pub fn finish(self) -> JoinSummary {
+        self.probers.into_iter().map(|prober| prober.summary).chain([self.reader.summary]).sum()
     }
 }
 
 /// Always says to go on.
-fn probe_in_parts(probers: &mut [Prober], held: &Held, records: &Records) -> Result<bool> {
+fn probe_in_parts(probers: &mut [Prober], held: &Held, records: &SideRecords) -> Result<bool> {
     let count = records.boxes.len();
     let size = count.div_ceil(probers.len()).max(FEWEST_FOR_A_THREAD);
     let parts = (0..count).step_by(size).map(|start| start..count.min(start + size));
@@ -92,22 +93,14 @@ fn probe_in_parts(probers: &mut [Prober], held: &Held, records: &Records) -> Res
     Ok(true)
 }
 
-struct Pair {
-    streamed: u32,
-    /// `None` if the streamed record has no partner.
-    held: Option<u32>,
-    distance: f64,
-}
-
 struct Prober<'a> {
     context: Context<'a>,
     side: Side,
-    converter: Converter<'a>,
-    writer: RowWriter<'a>,
+    decoder: Decoder<'a>,
+    summary: JoinSummary,
     order: Vec<u64>,
-    /// They wait, so that only the streamed records with a row are converted, and many at once.
+    /// They wait, so that only the streamed records with a row are decoded, and many at once.
     pairs: Vec<Pair>,
-    values: ByteList,
 }
 
 /// Fills `order` with numbers whose lower halves are the boxes' places, along a curve.
@@ -182,17 +175,21 @@ impl<'a> Prober<'a> {
         Ok(Self {
             context,
             side,
-            converter: Converter::new(&context.plan.inputs[side])?,
-            writer: RowWriter::new(context),
+            decoder: context.plan.inputs[side].decoder()?,
+            summary: JoinSummary::default(),
             order: Vec::new(),
             pairs: Vec::new(),
-            values: ByteList::default(),
         })
     }
 
-    fn probe(&mut self, held: &Held, records: &Records, part: Range<usize>) -> Result<()> {
-        const PAIRS_AT_ONCE: usize = 1024;
+    fn probe(&mut self, held: &Held, records: &SideRecords, part: Range<usize>) -> Result<()> {
         let (plan, mut order) = (self.context.plan, std::mem::take(&mut self.order));
+        // The more pairs are put back in the input's order, the better its columns copy and compress.
+        let pairs_at_once = if plan.only_counts() {
+            FEWEST_PAIRS
+        } else {
+            (plan.memory / KIB).clamp(FEWEST_PAIRS, MOST_PAIRS)
+        };
         let occupancy = held.occupancy.as_ref().filter(|_| !plan.keeps_unmatched_of(self.side));
         let may_have_rows = |(_, bounds): &(usize, Rect)| {
             occupancy.zip(bounds.as_point()).is_none_or(|(map, point)| map.may_hold(point))
@@ -214,9 +211,9 @@ impl<'a> Prober<'a> {
                     self.add_pairs(held, records, (streamed, bounds), &mut finder)?;
                 }
                 if self.pairs.len() == before && plan.keeps_unmatched_of(self.side) {
-                    self.pairs.push(Pair { streamed, held: None, distance: 0.0 });
+                    self.pairs.push(Pair { own: streamed, other: None, distance: 0.0 });
                 }
-                if self.pairs.len() >= PAIRS_AT_ONCE {
+                if self.pairs.len() >= pairs_at_once {
                     self.write_pairs(held, records)?;
                 }
             }
@@ -230,7 +227,7 @@ impl<'a> Prober<'a> {
     fn add_pairs(
         &mut self,
         held: &Held,
-        records: &Records,
+        records: &SideRecords,
         (streamed, bounds): (u32, &Rect),
         finder: &mut Finder,
     ) -> Result<()> {
@@ -238,8 +235,9 @@ impl<'a> Prober<'a> {
         if finder.neighbours.is_none() && !finder.gather_candidates(held, test, bounds) {
             return Ok(());
         }
-        let geometry = self.converter.geometry(records, streamed as usize, &mut finder.geometry)?;
-        let mut add = |distance, at| self.pairs.push(Pair { streamed, held: Some(at), distance });
+        let geometry = records.geometry(streamed as usize, &mut finder.geometry)?;
+        let mut add =
+            |distance, at| self.pairs.push(Pair { own: streamed, other: Some(at), distance });
         if let Some((metric, neighbours)) = &mut finder.neighbours {
             held.offer_nearest(*metric, &geometry, neighbours, |at| at);
             neighbours.drain(add);
@@ -253,21 +251,33 @@ impl<'a> Prober<'a> {
         Ok(())
     }
 
-    fn write_pairs(&mut self, held: &Held, records: &Records) -> Result<()> {
-        let by_record = || self.pairs.chunk_by(|a, b| a.streamed == b.streamed);
-        self.values.clear();
-        let chosen = by_record().map(|pairs| pairs[0].streamed as usize);
-        self.converter.add_values(records, chosen, &mut self.values)?;
-        for (number, pairs) in by_record().enumerate() {
-            let own = self.values.get(number);
-            for pair in pairs {
-                let Some(at) = pair.held.map(|at| at as usize) else {
-                    self.writer.add(own, None)?;
-                    continue;
-                };
-                held.is_matched.get(at).iter().for_each(|it| it.store(true, Relaxed));
-                let (left, right) = self.side.in_order(own, held.records.values.get(at));
-                self.writer.add(left, Some((right, pair.distance)))?;
+    fn write_pairs(&mut self, held: &Held, records: &SideRecords) -> Result<()> {
+        let context = self.context;
+        self.summary.count(&self.pairs);
+        let partners =
+            self.pairs.iter().filter_map(|pair| held.is_matched.get(pair.other? as usize));
+        partners.for_each(|is_matched| is_matched.store(true, Relaxed));
+        if context.plan.only_counts() {
+            (context.deliver)(only_count(self.pairs.len())?)?;
+        } else {
+            // The sort is stable, which keeps a record's nearest partners in their order.
+            self.pairs.sort_by_key(|pair| pair.own);
+            let size_of = |it: &Pair| {
+                records.records.size_of(it.own)
+                    + it.other.map_or(0, |at| held.records.columns.size_of(at))
+            };
+            let mut pairs = &self.pairs[..];
+            while !pairs.is_empty() {
+                let (some, rest) = pairs.split_at(batch_length(context, pairs, size_of));
+                let own = self
+                    .decoder
+                    .decode(&records.records, &Vec::from_iter(some.iter().map(|it| it.own)))?;
+                let others = held.records.gather(
+                    &context.plan.inputs[held.side],
+                    &Vec::from_iter(some.iter().map(|it| it.other)),
+                )?;
+                deliver(context, some, self.side, [own, others])?;
+                pairs = rest;
             }
         }
         self.pairs.clear();

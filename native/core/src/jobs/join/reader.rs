@@ -1,14 +1,19 @@
 //! Reads one side's records, many at a time.
 
-use super::plan::{JoinPlan, Side, Values};
+use arrow_array::ArrayRef;
+
+use super::plan::{JoinPlan, Side};
 use super::summary::JoinSummary;
-use crate::error::Result;
+use crate::error::{Error, Result, excerpt};
 use crate::formats::batch::{Batch, BatchSink, SetAside};
+use crate::formats::results::records::Records;
+use crate::formats::schema::RecordReader;
 use crate::formats::source::{ReadOptions, RecordForm};
+use crate::geometry::flat::{FlatGeometry, GeometryList};
 use crate::geometry::rect::Rect;
 use crate::jobs::measure::check_measurable;
+use crate::jobs::result::Deliver;
 use crate::jobs::split::Split;
-use crate::runtime::byte_list::ByteList;
 use crate::storage::store::Store;
 
 /// What the threads or the tasks of a join have in common.
@@ -16,48 +21,76 @@ use crate::storage::store::Store;
 pub(super) struct Context<'a> {
     pub store: &'a Store,
     pub plan: &'a JoinPlan,
-    /// Takes whole lines, or a block of rows that lie in these bounds.
-    pub deliver: &'a (dyn Fn(&[u8], &Rect) -> Result<()> + Sync),
+    pub deliver: Deliver<'a>,
     /// Is called often, and may stop the run.
     pub tick: &'a (dyn Fn() -> Result<()> + Sync),
 }
 
-#[derive(Default)]
-pub(super) struct Records {
+/// Some records of one side.
+pub(super) struct SideRecords<'a> {
+    /// What messages call the side.
+    name: &'a str,
+    reader: Box<dyn RecordReader>,
     /// `Rect::EMPTY` for a record with no geometry.
     pub boxes: Vec<Rect>,
-    /// Empty where the box says all that is needed.
-    pub bytes: ByteList,
+    pub records: Records,
+}
+
+impl SideRecords<'_> {
+    #[inline]
+    pub fn add_geometry(&self, at: usize, list: &mut GeometryList) -> Result<()> {
+        let record = self.records.bytes.get(at);
+        let added = self.reader.add_geometry(record, &self.boxes[at], list);
+        added.map_err(|cause| Error::input(self.name, format!("{cause}, in {:?}", excerpt(record))))
+    }
+
+    /// It is built in `scratch`, unless it is a point.
+    #[inline(always)]
+    pub fn geometry<'b>(
+        &self,
+        at: usize,
+        scratch: &'b mut GeometryList,
+    ) -> Result<FlatGeometry<'b>> {
+        if let Some(point) = self.boxes[at].as_point() {
+            return Ok(FlatGeometry::point(point));
+        }
+        scratch.clear();
+        self.add_geometry(at, scratch).map(|()| scratch.get(0))
+    }
 }
 
 /// Takes records, and says whether to go on.
-pub(super) type Consume<'a> = &'a mut dyn FnMut(&Records) -> Result<bool>;
+pub(super) type Consume<'a> = &'a mut dyn FnMut(&SideRecords) -> Result<bool>;
 
 pub(super) struct SideReader<'a> {
     context: Context<'a>,
     side: Side,
     /// The bytes that are gathered before they are consumed.
     limit: usize,
-    records: Records,
+    gathered: SideRecords<'a>,
     /// Of the records that were set aside.
     pub summary: JoinSummary,
 }
 
 impl<'a> SideReader<'a> {
     pub fn new(context: Context<'a>, side: Side, limit: usize) -> Self {
-        Self { context, side, limit, records: Records::default(), summary: JoinSummary::default() }
+        let data = &context.plan.inputs[side].data;
+        let gathered = SideRecords {
+            name: &data.name,
+            reader: data.schema.reader(),
+            boxes: Vec::new(),
+            records: Records::default(),
+        };
+        Self { context, side, limit, gathered, summary: JoinSummary::default() }
     }
 
     /// The last records wait for the next split, or for `flush`.
     pub fn read(&mut self, split: &Split, consume: Consume) -> Result<()> {
         let Context { store, plan, tick, .. } = self.context;
         let input = &plan.inputs[self.side];
-        let needs_bytes = input.values != Values::None;
-        let form = if needs_bytes { RecordForm::Row } else { RecordForm::Geometry };
+        let form = input.projection.form(&input.data.schema);
         let mut source = split.open(store, ReadOptions { form, ..input.data.read_options() })?;
-        let is_only_boxes = !needs_bytes && input.data.schema.reader().box_is_exact();
-        let mut sink =
-            Gathering { reader: self, consume, needs_bytes, is_only_boxes, goes_on: true };
+        let mut sink = Gathering { reader: self, consume, form, goes_on: true };
         while sink.goes_on && source.read(&mut sink)?.is_some() {
             tick()?;
         }
@@ -65,9 +98,9 @@ impl<'a> SideReader<'a> {
     }
 
     pub fn flush(&mut self, consume: Consume) -> Result<bool> {
-        let goes_on = self.records.boxes.is_empty() || consume(&self.records)?;
-        self.records.boxes.clear();
-        self.records.bytes.clear();
+        let goes_on = self.gathered.boxes.is_empty() || consume(&self.gathered)?;
+        self.gathered.boxes.clear();
+        self.gathered.records.clear();
         Ok(goes_on)
     }
 }
@@ -75,8 +108,7 @@ impl<'a> SideReader<'a> {
 struct Gathering<'a, 'b, 'c> {
     reader: &'b mut SideReader<'a>,
     consume: Consume<'c>,
-    needs_bytes: bool,
-    is_only_boxes: bool,
+    form: RecordForm,
     goes_on: bool,
 }
 
@@ -84,8 +116,8 @@ impl Gathering<'_, '_, '_> {
     fn flush_if_full(&mut self) -> Result<()> {
         /// Each record is also given a place in an order.
         const PER_RECORD: usize = size_of::<Rect>() + size_of::<u64>();
-        let Records { boxes, bytes } = &self.reader.records;
-        if boxes.len() * PER_RECORD + bytes.bytes() >= self.reader.limit {
+        let SideRecords { boxes, records, .. } = &self.reader.gathered;
+        if boxes.len() * PER_RECORD + records.size() >= self.reader.limit {
             self.goes_on &= self.reader.flush(self.consume)?;
         }
         Ok(())
@@ -93,29 +125,33 @@ impl Gathering<'_, '_, '_> {
 }
 
 impl BatchSink for Gathering<'_, '_, '_> {
+    fn begin_columns(&mut self, columns: &[ArrayRef]) {
+        self.reader.gathered.records.begin_columns(columns);
+    }
+
     fn take(&mut self, batch: Batch) -> Result<()> {
-        let SideReader { context: Context { plan, .. }, side, records, .. } = &mut *self.reader;
-        let (name, (metric, _)) = (&plan.inputs[*side].data.name, plan.test.reach());
+        let SideRecords { name, reader, boxes, records } = &mut self.reader.gathered;
+        let (metric, _) = self.reader.context.plan.test.reach();
         batch.boxes.iter().try_for_each(|bounds| check_measurable(metric, name, bounds))?;
-        let is_needed = |bounds: &Rect| self.needs_bytes || bounds.as_point().is_none();
-        if !self.is_only_boxes && batch.boxes.iter().any(is_needed) {
-            records.bytes.pad_to(records.boxes.len());
-            batch.records().for_each(|(_, record)| records.bytes.push(record));
+        let has_shapes =
+            || !reader.box_is_exact() && batch.boxes.iter().any(|it| it.as_point().is_none());
+        match (self.form, self.form == RecordForm::Row || has_shapes()) {
+            (RecordForm::Geometry, false) => records.skip(batch.boxes.len()),
+            (_, keeps_bytes) => batch.records().for_each(|(_, it)| records.push(it, keeps_bytes)),
         }
-        records.boxes.extend_from_slice(batch.boxes);
+        boxes.extend_from_slice(batch.boxes);
         self.flush_if_full()
     }
 
     fn set_aside(&mut self, record: &[u8], reason: SetAside) -> Result<()> {
-        let SideReader { context, side, records, summary, .. } = &mut *self.reader;
+        let SideReader { context, side, gathered, summary, .. } = &mut *self.reader;
         match reason {
             SetAside::NoGeometry => summary.without_geometry[*side] += 1,
             SetAside::Malformed => summary.malformed[*side] += 1,
         }
         if reason == SetAside::NoGeometry && context.plan.keeps_unmatched_of(*side) {
-            records.bytes.pad_to(records.boxes.len());
-            records.bytes.push(record);
-            records.boxes.push(Rect::EMPTY);
+            gathered.records.push(record, true);
+            gathered.boxes.push(Rect::EMPTY);
         }
         self.flush_if_full()
     }

@@ -7,15 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::Join;
 use super::held::Held;
-use super::output::Outcome;
-use super::pairing::{count_set_aside, join_split};
+use super::pairing::{count_set_aside, held_together, join_splits};
 use super::plan::{JoinPlan, Side, Wanted};
 use super::probe::Stream;
 use super::reader::Context;
 use super::summary::JoinSummary;
 use crate::error::{Error, Result};
+use crate::formats::results::projection::TextValues;
+use crate::formats::results::text_sinks::csv_header;
 use crate::jobs::build::Build;
 use crate::jobs::build::map_task::MapTask;
+use crate::jobs::result::as_csv;
 use crate::jobs::split::Split;
 use crate::runtime::progress::Progress;
 use crate::runtime::units::MIB;
@@ -59,9 +61,10 @@ impl JoinJob {
         }
         let (store, threads) = (join.store.clone(), join.threads);
         let staging = Staging::of_results(&store, output)?;
-        let plan = JoinPlan::new(join, Wanted::Csv, TASK_MEMORY, &Progress::new())?;
+        let plan =
+            JoinPlan::new(join, Wanted::Rows(TextValues::Verbatim), TASK_MEMORY, &Progress::new())?;
         let context =
-            Context { store: &store, plan: &plan, deliver: &|_, _| Ok(()), tick: &|| Ok(()) };
+            Context { store: &store, plan: &plan, deliver: &|_| Ok(()), tick: &|| Ok(()) };
         // The larger side makes more tasks.
         let sides = plan.smaller_side_first();
         let outer = if plan.is_one_sided() { Side::Left } else { sides[1] };
@@ -120,7 +123,7 @@ impl JoinJob {
             .inputs
             .iter()
             .try_for_each(|input| input.data.check_unchanged(&self.store))?;
-        let header = [&self.join.plan.header()[..], b"\n"].concat();
+        let header = csv_header(&self.join.plan.schema);
         self.store.write(&join_path(&self.staging.dir(), "_header"), &header)?;
         self.staging.publish_parts(tasks)
     }
@@ -154,10 +157,10 @@ impl SpreadJoin {
         tick: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<JoinSummary> {
         let context =
-            Context { store, plan: &self.plan, deliver: &|lines, _| deliver(lines), tick };
+            Context { store, plan: &self.plan, deliver: &as_csv(&self.plan.schema, deliver), tick };
         // What the shared side has set aside is counted by one task.
         let is_first = task.id.is_some_and(|id| id.number == 0);
-        let mut all = Outcome::default();
+        let mut all = JoinSummary::default();
         match self.method {
             Method::Holding(side) => {
                 let changed = || {
@@ -170,18 +173,18 @@ impl SpreadJoin {
                 let mut stream = Stream::new(context, side.other(), self.plan.memory)?;
                 task.splits.iter().try_for_each(|split| stream.read(&held, split))?;
                 stream.flush(&held)?;
-                all.absorb(stream.finish()?);
+                all.absorb(stream.finish());
                 is_first.then(|| all.absorb(loading));
             }
             Method::Pairing { outer } => {
-                for split in &task.splits {
-                    all.absorb(join_split(context, outer, split, self.plan.memory)?);
+                for splits in held_together(&task.splits, self.plan.memory) {
+                    all.absorb(join_splits(context, outer, splits, self.plan.memory)?);
                 }
                 if is_first {
                     all.absorb(count_set_aside(context, outer.other())?);
                 }
             }
         }
-        Ok(all.summary)
+        Ok(all)
     }
 }

@@ -65,3 +65,11 @@ impl fmt::Display for JoinSummary {
         })
     }
 }
+
+impl std::iter::Sum for JoinSummary {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut all = Self::default();
+        parts.for_each(|part| all.absorb(part));
+        all
+    }
+}

@@ -89,7 +89,8 @@ impl Search {
         Self { filter, by_boxes: false, threads: None }
     }
 
-    pub(crate) fn everything() -> Self {
+    /// Every record that is well formed, even if it has no geometry.
+    pub fn everything() -> Self {
         Self::new(Filter::Everything)
     }
 

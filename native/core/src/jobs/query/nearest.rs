@@ -1,19 +1,25 @@
 //! The records that are nearest to one point.
 
-use super::scan::{Geometries, Reading};
-use crate::error::Result;
+use super::plan::Searched;
+use super::task::{Geometries, Reading};
+use crate::error::{Error, Result};
+use crate::formats::Schema;
 use crate::formats::batch::{Batch, BatchSink, SetAside};
+use crate::formats::results::decoder::Decoder;
+use crate::formats::results::projection::{Projection, TextValues};
+use crate::formats::results::records::Records;
+use crate::formats::rows::to_text::RowPrinter;
+use crate::formats::source::RecordForm;
 use crate::formats::text::layout::Line;
 use crate::geometry::distance::Metric;
 use crate::geometry::rect::Rect;
 use crate::jobs::nearest::{Neighbours, Seeker, tie_breaker};
 use crate::jobs::split::Split;
 use crate::runtime::parallel;
-use crate::table::index::Index;
 
 #[derive(Clone, Copy)]
 pub(super) struct NearestQuery<'a> {
-    pub index: &'a Index,
+    pub searched: Searched<'a>,
     pub reading: &'a Reading,
     pub metric: Metric,
     pub point: [f64; 2],
@@ -22,10 +28,42 @@ pub(super) struct NearestQuery<'a> {
 }
 
 impl NearestQuery<'_> {
-    /// Nearest first.
+    /// Nearest first. A table's rows are ranked by all their values, in whatever form they are wanted.
     pub fn run(self) -> Result<Vec<Line>> {
+        let Some(schema @ Schema::Table(table)) =
+            self.reading.schema.as_ref().filter(|_| self.reading.form == RecordForm::Csv)
+        else {
+            return self.find();
+        };
+        let mut rows = Records::default();
+        let reading = &Reading { form: RecordForm::Row, ..self.reading.clone() };
+        NearestQuery { reading, ..self }.find()?.iter().for_each(|row| rows.push(&row.0, true));
+        let mut projection = Projection::new(schema, table.as_stored(), TextValues::Verbatim);
+        (projection.columns, projection.has_whole_rows) =
+            (projection.usual_columns().collect(), true);
+        let (name, printed) = (self.searched.name(), projection.result_schema());
+        let columns = Decoder::new(name, schema, &projection)?.decode_all(&rows)?;
+        let print = || {
+            let (mut printer, mut lines) =
+                (RowPrinter::new(&printed, &columns)?, vec![Line(Vec::new()); rows.len()]);
+            (0..)
+                .zip(&mut lines)
+                .try_for_each(|(row, line)| printer.write_csv(row, &mut line.0))
+                .map(|()| lines)
+        };
+        print().map_err(|cause| Error::input(name, cause))
+    }
+
+    fn find(self) -> Result<Vec<Line>> {
         let (mut seeker, mut records) = ((self, Neighbours::new(self.count)), Vec::new());
-        self.index.seek_nearest(self.metric, &Rect::at(self.point), self.count, &mut seeker)?;
+        match self.searched {
+            Searched::Index(index) => {
+                index.seek_nearest(self.metric, &Rect::at(self.point), self.count, &mut seeker)?
+            }
+            Searched::Input(_, input) => {
+                input.splits.iter().try_for_each(|split| seeker.read(split))?
+            }
+        }
         seeker.1.drain(|_, record| records.push(record));
         Ok(records)
     }
@@ -45,7 +83,8 @@ impl Seeker for (NearestQuery<'_>, Neighbours<Line>) {
         let parts = Split::divide(std::slice::from_ref(split), Split::SIZE_FOR_THREADS);
         let start = || Neighbours::new(query.count);
         let found = parallel::fold(query.threads, parts.len(), start, |found, part| {
-            let (mut source, geometries) = query.reading.open(&query.index.store, &parts[part])?;
+            let (mut source, geometries) =
+                query.reading.open(query.searched.store(), &parts[part])?;
             let mut sink = Offers { query, reach, geometries, found };
             while source.read(&mut sink)?.is_some() {}
             Ok(())
@@ -78,6 +117,6 @@ impl BatchSink for Offers<'_> {
     }
 
     fn set_aside(&mut self, record: &[u8], _: SetAside) -> Result<()> {
-        Err(self.geometries.unplaced(record))
+        self.geometries.check_may_be_unplaced(record)
     }
 }

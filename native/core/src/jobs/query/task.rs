@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use serde::{Deserialize, Serialize};
 
 use super::target::Target;
 use crate::error::{Error, Result, excerpt};
 use crate::formats::Schema;
 use crate::formats::batch::{Batch, BatchSink, SetAside};
+use crate::formats::policy::RecordPolicy;
+use crate::formats::results::records::Records;
 use crate::formats::schema::{RecordReader, RecordSchema};
-use crate::formats::source::{ReadOptions, RecordForm, Source};
+use crate::formats::source::{EscapeCheck, ReadOptions, RecordForm, Source};
 use crate::formats::text::layout::Line;
 use crate::geometry::distance::Metric;
 use crate::geometry::flat::{FlatGeometry, GeometryList};
@@ -29,13 +32,17 @@ pub(super) enum Test {
     Within(Metric, [f64; 2], f64),
 }
 
-/// How the records of an index are read for one query.
+/// How the records are read for one query.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Reading {
     /// `None` if every record is wanted as it is, so that nothing needs parsing.
     pub schema: Option<Schema>,
     pub form: RecordForm,
     pub by_boxes: bool,
+    pub policy: RecordPolicy,
+    pub escape_check: EscapeCheck,
+    /// In a cell of an index, a record without a geometry is damage.
+    pub is_of_index: bool,
 }
 
 impl Reading {
@@ -43,11 +50,20 @@ impl Reading {
         let schema = self.schema.as_ref();
         let reader = schema.filter(|_| !self.by_boxes).map(|schema| match self.form {
             RecordForm::Csv | RecordForm::Line => schema.as_layout().reader(),
-            RecordForm::Row | RecordForm::Geometry => schema.reader(),
+            RecordForm::Row | RecordForm::Geometry | RecordForm::Numbered => schema.reader(),
         });
-        let options = ReadOptions { schema, form: self.form, ..ReadOptions::UNPARSED };
+        let Self { form, policy, escape_check, .. } = *self;
+        let options = ReadOptions {
+            schema,
+            form,
+            policy,
+            escape_check,
+            window: split.window,
+            refuses_returns: false,
+        };
         let geometries = Geometries {
             path: split.file.path.clone(),
+            is_of_index: self.is_of_index,
             reader: reader.filter(|reader| !reader.box_is_exact()),
             list: GeometryList::default(),
         };
@@ -58,6 +74,7 @@ impl Reading {
 /// Gives the geometries of one file's records.
 pub(super) struct Geometries {
     path: String,
+    is_of_index: bool,
     /// `None` if a record is its box.
     reader: Option<Box<dyn RecordReader>>,
     list: GeometryList,
@@ -91,18 +108,23 @@ impl Geometries {
     }
 
     fn unreadable(&self, record: &[u8], problem: impl std::fmt::Display) -> Error {
-        let problem = format!("{problem}, in {:?}; run `gridwright verify`", excerpt(record));
-        Error::damaged(&self.path, problem)
+        let remedy = if self.is_of_index { "; run `gridwright verify`" } else { "" };
+        Error::damaged(&self.path, format!("{problem}, in {:?}{remedy}", excerpt(record)))
     }
 
-    pub fn unplaced(&self, record: &[u8]) -> Error {
-        self.unreadable(record, "a record in a cell has no geometry")
+    /// Fails if the record, which has no geometry, is in a cell.
+    pub fn check_may_be_unplaced(&self, record: &[u8]) -> Result<()> {
+        if self.is_of_index {
+            Err(self.unreadable(record, "a record in a cell has no geometry"))
+        } else {
+            Ok(())
+        }
     }
 }
 
 /// One task's part of a query.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Scan(pub(super) Work);
+pub struct ScanTask(pub(super) Work);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Work {
@@ -111,7 +133,7 @@ pub(super) enum Work {
     Give(Vec<Line>),
 }
 
-impl Scan {
+impl ScanTask {
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("a scan has only plain fields")
     }
@@ -130,7 +152,7 @@ impl Scan {
             Work::Read(split, reading, test) => {
                 let (source, geometries) = reading.open(store, split)?;
                 let (store, test) = (store.clone(), test.clone());
-                Running::Reading(source, Selection { store, geometries, test }.into())
+                Running::Reading(source, Selection { store, geometries, test, malformed: 0 }.into())
             }
         }))
     }
@@ -147,16 +169,25 @@ enum Running {
 impl Scanner {
     /// Gives some more matches to `each`; false at the end. There may be none, so that a task can
     /// show that it is alive.
-    pub fn read(&mut self, mut each: impl FnMut(&[u8])) -> Result<bool> {
+    pub fn read(&mut self, each: impl FnMut(&[u8])) -> Result<bool> {
+        self.read_into(&mut EachMatch(each))
+    }
+
+    pub(super) fn read_into(&mut self, receiver: &mut impl Receiver) -> Result<bool> {
         match &mut self.0 {
             Running::Reading(source, selection) => {
-                Ok(source.read(&mut Matches { selection, each })?.is_some())
+                Ok(source.read(&mut Matches { selection, receiver })?.is_some())
             }
             Running::Giving(records) => {
-                records.iter().for_each(|record| each(&record.0));
+                records.iter().for_each(|record| receiver.take(&record.0));
                 Ok(!std::mem::take(records).is_empty())
             }
         }
+    }
+
+    /// How many records it has left out.
+    pub(super) fn malformed(&self) -> u64 {
+        if let Running::Reading(_, selection) = &self.0 { selection.malformed } else { 0 }
     }
 
     /// About what share of the split has been read.
@@ -169,6 +200,7 @@ struct Selection {
     store: Store,
     geometries: Geometries,
     test: Test,
+    malformed: u64,
 }
 
 impl Selection {
@@ -200,27 +232,59 @@ impl Selection {
     }
 }
 
-struct Matches<'a, F> {
-    selection: &'a mut Selection,
-    each: F,
+/// Takes the matches.
+pub(super) trait Receiver {
+    fn take(&mut self, record: &[u8]);
+
+    fn begin_columns(&mut self, _columns: &[ArrayRef]) {}
 }
 
-impl<F: FnMut(&[u8])> BatchSink for Matches<'_, F> {
+struct EachMatch<F>(F);
+
+impl<F: FnMut(&[u8])> Receiver for EachMatch<F> {
+    #[inline]
+    fn take(&mut self, record: &[u8]) {
+        self.0(record);
+    }
+}
+
+impl Receiver for Records {
+    #[inline]
+    fn take(&mut self, record: &[u8]) {
+        self.push(record, !self.has_columns());
+    }
+
+    fn begin_columns(&mut self, columns: &[ArrayRef]) {
+        Records::begin_columns(self, columns);
+    }
+}
+
+struct Matches<'a, R> {
+    selection: &'a mut Selection,
+    receiver: &'a mut R,
+}
+
+impl<R: Receiver> BatchSink for Matches<'_, R> {
+    fn begin_columns(&mut self, columns: &[ArrayRef]) {
+        self.receiver.begin_columns(columns);
+    }
+
     fn take(&mut self, batch: Batch) -> Result<()> {
         for (bounds, record) in batch.records() {
             if self.selection.passes(bounds, record)? {
-                (self.each)(record);
+                self.receiver.take(record);
             }
         }
         Ok(())
     }
 
     fn set_aside(&mut self, record: &[u8], reason: SetAside) -> Result<()> {
+        self.selection.malformed += u64::from(reason == SetAside::Malformed);
         if !matches!(self.selection.test, Test::EvenUnplaced) {
-            return Err(self.selection.geometries.unplaced(record));
+            return self.selection.geometries.check_may_be_unplaced(record);
         }
         if reason == SetAside::NoGeometry {
-            (self.each)(record);
+            self.receiver.take(record);
         }
         Ok(())
     }
