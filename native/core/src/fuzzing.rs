@@ -2,36 +2,38 @@
 
 use std::io::{self, Read};
 
-use crate::error::Error;
-use crate::formats::batch::EachRecord;
-use crate::formats::block::Block;
-use crate::formats::cell_format::RecordChecker;
-use crate::formats::codec::Codec;
-use crate::formats::columns::ColumnOptions;
-use crate::formats::policy::RecordPolicy;
-use crate::formats::source::{Origin, ReadOptions, UserFile};
-use crate::formats::text::features::Features;
-use crate::formats::text::framing::TextFraming;
-use crate::formats::text::layout::detect::{Head, detect};
-use crate::formats::text::layout::preamble::preamble_length;
-use crate::formats::text::layout::{Columns, Layout};
-use crate::formats::text::parser::Parser;
-use crate::formats::text::quoting::Quoting;
-use crate::formats::text::rtree::SIGNATURE;
-use crate::formats::text::rtree::check::TreeChecker;
-use crate::formats::text::rtree::read::leaves;
-use crate::formats::text::scan::lines;
-use crate::formats::text::second_look::Suspicion;
-use crate::geometry::number;
-use crate::geometry::rect::Rect;
-use crate::jobs::build::inputs::Input;
-use crate::jobs::build::survey::Survey;
-use crate::jobs::split::Split;
-use crate::jobs::writer::options::RecordSettings;
-use crate::storage::FileReader;
-use crate::storage::reader::Reader;
-use crate::storage::store::Store;
-use crate::table::master;
+use gridwright_catalog::master;
+use gridwright_catalog::split::Split;
+use gridwright_geometry::number;
+use gridwright_geometry::rect::Rect;
+use gridwright_jobs::build::inputs::Input;
+use gridwright_jobs::build::survey::Survey;
+use gridwright_jobs::writer::options::RecordSettings;
+use gridwright_records::batch::EachRecord;
+use gridwright_records::block::Block;
+use gridwright_records::codec::Codec;
+use gridwright_records::dialect::Quoting;
+use gridwright_records::file_split::{Origin, UserFile};
+use gridwright_records::framing::TextFraming;
+use gridwright_records::policy::RecordPolicy;
+use gridwright_records::record_reader::RecordChecker;
+use gridwright_runtime::error::Error;
+use gridwright_storage::reader::{FileReader, Reader};
+use gridwright_storage::store::Store;
+use gridwright_tables::input::ReadOptions;
+use gridwright_text::column_options::ColumnOptions;
+use gridwright_text::features::Features;
+use gridwright_text::layout::Layout;
+use gridwright_text::layout::columns::Columns;
+use gridwright_text::parser::Parser;
+use gridwright_text::rtree::SIGNATURE;
+use gridwright_text::rtree::check::TreeChecker;
+use gridwright_text::rtree::read::leaves;
+use gridwright_text::scan::lines;
+use gridwright_text::sniff::detect::detect;
+use gridwright_text::sniff::head::Head;
+use gridwright_text::sniff::preamble::preamble_length;
+use gridwright_text::whole_file::SuspectRecord;
 
 /// The fast path over a chunk must agree with the careful one over each line.
 fn scan(layout: &Layout, chunk: &[u8]) {
@@ -101,8 +103,11 @@ pub fn text_file(data: &[u8]) {
         (Store::local(), UserFile { path, size: data.len() as u64, origin: Origin::User });
     let mut settings = RecordSettings::default();
     settings.policy = RecordPolicy { skip_bad: true, max_record: 1 << 20, ..settings.policy };
-    let (inputs, suspicion) = ([Input::File(file.clone())], Suspicion::of_quoting(file.name()));
-    if let Ok(Some(columns)) = Survey::second_look(&store, &inputs, &settings, &suspicion) {
+    let (inputs, suspect_record) =
+        ([Input::File(file.clone())], SuspectRecord::of_quoting(file.name()));
+    if let Ok(Some(columns)) =
+        Survey::inspect_whole_file(&store, &inputs, &settings, &suspect_record)
+    {
         settings.columns = columns;
     }
     let Ok(Survey { splits, schema, .. }) = Survey::of(&store, &inputs, &settings, 1) else {
@@ -157,9 +162,11 @@ pub fn codecs(data: &[u8]) {
     }
 }
 
-impl FileReader for Vec<u8> {
+struct InMemory(Vec<u8>);
+
+impl FileReader for InMemory {
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        self.get(offset as usize..).unwrap_or_default().read(buffer)
+        self.0.get(offset as usize..).unwrap_or_default().read(buffer)
     }
 }
 
@@ -174,7 +181,7 @@ pub fn index_files(data: &[u8]) {
     let size = (data.len() as u32).to_be_bytes();
     let tree = [&SIGNATURE[..], &size, data].concat();
     let split = TextFraming::Tree.split("fuzz", 0, tree.len() as u64);
-    let open = || Reader::over(Box::new(tree.clone()));
+    let open = || Reader::over(Box::new(InMemory(tree.clone())));
     if let Ok(mut nodes) = TreeChecker::open(open(), &split) {
         _ = nodes.check(1, &Rect::point(0.0, 0.0));
     }

@@ -18,27 +18,21 @@
 
 #![forbid(unsafe_code)]
 
-// The layers, from the bottom up. Each uses only those before it; `tests/layers.rs` holds them to that.
-
-mod malformed;
-
-mod geometry;
-
-mod error;
-
-mod runtime;
-
-mod storage;
-
-mod cells;
-
-mod formats;
-
-mod table;
-
-mod jobs;
-
-mod front;
+mod arguments;
+mod cluster_build;
+mod entry_points;
+mod filter_options;
+mod hadoop_settings;
+mod index;
+mod join_options;
+mod layout_options;
+mod options;
+mod parsing;
+mod shuffle_settings;
+mod spellings;
+mod sync_options;
+mod update_options;
+mod values;
 
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
@@ -46,74 +40,80 @@ pub mod fuzzing;
 
 pub use {arrow_array, arrow_schema};
 
-pub use cells::cell::Cell;
-pub use cells::sindex::Sindex;
-pub use error::{Error, Place, Result};
-pub use formats::text::shape::Shape;
-pub use front::layout_options::LayoutOptions;
-pub use front::options::{IndexOptions, RecordOptions};
-pub use front::update_options::{AppendOptions, CompactOptions};
-pub use front::{append, compact, index};
-pub use geometry::rect::Rect;
-pub use jobs::join::Join;
-pub use jobs::join::condition::Condition;
-pub use jobs::join::summary::JoinSummary;
-pub use jobs::measure::Distance;
-pub use jobs::query::filter::{Query, Search};
-pub use jobs::query::scan::Scan;
-pub use jobs::result::batches::Batches;
-pub use jobs::writer::GridRecordWriter;
-pub use jobs::writer::options::WriterOptions;
-pub use malformed::Malformed;
-pub use runtime::progress::Progress;
-pub use storage::store::Store;
-pub use table::index::Index;
-pub use table::log::update::Update;
-pub use table::master::DataFile;
-pub use table::statistics::Statistics;
-pub use table::summary::Summary;
+pub use entry_points::{append, compact, index};
+pub use gridwright_catalog::log::update::Update;
+pub use gridwright_catalog::master::DataFile;
+pub use gridwright_catalog::statistics::Statistics;
+pub use gridwright_catalog::summary::Summary;
+pub use gridwright_geometry::malformed::Malformed;
+pub use gridwright_geometry::rect::Rect;
+pub use gridwright_jobs::join::condition::Condition;
+pub use gridwright_jobs::join::settings::Join;
+pub use gridwright_jobs::join::summary::JoinSummary;
+pub use gridwright_jobs::measure::Distance;
+pub use gridwright_jobs::query::filter::{Query, Search};
+pub use gridwright_jobs::query::scan::Scan;
+pub use gridwright_jobs::result::batches::Batches;
+pub use gridwright_jobs::writer::GridRecordWriter;
+pub use gridwright_jobs::writer::options::WriterOptions;
+pub use gridwright_partition::cell::Cell;
+pub use gridwright_partition::sindex::Sindex;
+pub use gridwright_records::dialect::Escape;
+pub use gridwright_runtime::error::{Error, Place, Result};
+pub use gridwright_runtime::progress::Progress;
+pub use gridwright_storage::store::Store;
+pub use gridwright_text::column_options::{
+    AxisOrder, ColumnOptions, HeaderChoice, RecordShape, Thousands,
+};
+pub use gridwright_text::shape::Shape;
+pub use index::Index;
+pub use layout_options::LayoutOptions;
+pub use options::{IndexOptions, RecordOptions};
+pub use update_options::{AppendOptions, CompactOptions};
 
 /// What the executable and the JNI library share. Like every hidden item, it is no part of the
 /// public interface, and changes freely.
 #[doc(hidden)]
 pub mod frontend {
-    pub use crate::formats::batch::SetAside;
-    pub use crate::formats::block::Destination;
-    pub use crate::formats::text::pipe::for_each_line;
-    pub use crate::formats::text::scan::lines;
-    pub use crate::front::arguments::{JobOptions, Paths, from_settings, typed_options};
-    pub use crate::front::cluster_build::{ClusterBuild, STORED_COUNTER, settings_for_reading};
-    pub use crate::front::filter_options::FilterOptions;
-    pub use crate::front::hadoop_settings::{HadoopSettings, PINNED_SETTINGS};
-    pub use crate::front::join_options::JoinOptions;
-    pub use crate::front::spellings::respell;
-    pub use crate::front::sync_options::SyncOptions;
-    pub use crate::jobs::append::{Append, AppendPlan};
-    pub use crate::jobs::build::Build;
-    pub use crate::jobs::build::inputs::Inputs;
-    pub use crate::jobs::build::map_task::MapTask;
-    pub use crate::jobs::build::mapper::Mapper;
-    pub use crate::jobs::build::plan::{Plan, ReduceTask};
-    pub use crate::jobs::build::planning::Planned;
-    pub use crate::jobs::build::shuffle::{MapOutput, Shuffle};
-    pub use crate::jobs::commit::{commit, commit_unmarked};
+    pub use crate::arguments::{JobOptions, Paths, from_settings, typed_options};
+    pub use crate::cluster_build::{ClusterBuild, STORED_COUNTER, settings_for_reading};
+    pub use crate::filter_options::FilterOptions;
+    pub use crate::hadoop_settings::{HadoopSettings, PINNED_SETTINGS};
+    pub use crate::join_options::JoinOptions;
+    pub use crate::spellings::respell;
+    pub use crate::sync_options::SyncOptions;
+    pub use gridwright_jobs::append::{Append, AppendPlan};
+    pub use gridwright_jobs::build::Build;
+    pub use gridwright_jobs::build::inputs::Inputs;
+    pub use gridwright_jobs::build::map_task::MapTask;
+    pub use gridwright_jobs::build::mapper::Mapper;
+    pub use gridwright_jobs::build::plan::{Plan, ReduceTask};
+    pub use gridwright_jobs::build::planning::Planned;
+    pub use gridwright_jobs::build::shuffle::{MapOutput, Shuffle};
+    pub use gridwright_jobs::commit::{commit, commit_unmarked};
+    pub use gridwright_jobs::compact::choice::needs_compaction;
+    pub use gridwright_jobs::query::plan::scan_tasks;
+    pub use gridwright_jobs::sample::sample_of;
+    pub use gridwright_jobs::skipped_report::report_skipped;
+    pub use gridwright_records::batch::SetAside;
+    pub use gridwright_records::block::Destination;
+    pub use gridwright_text::pipe::for_each_line;
+    pub use gridwright_text::scan::lines;
 
-    pub use crate::jobs::join::spread::{JoinJob, SpreadJoin};
-    pub use crate::jobs::query::task::{ScanTask, Scanner};
-    pub use crate::jobs::split::Split;
-    pub use crate::runtime::parallel::lock;
-    pub use crate::runtime::units::{KIB, MIB, parse_size};
-    pub use crate::storage::access::{Access, AccessChange};
-    pub use crate::storage::local::LocalStorage;
-    pub use crate::storage::local_scratch::LocalScratch;
-    pub use crate::storage::path::{join, scheme, split_name, split_root};
-    pub use crate::storage::reader::read_start;
-    pub use crate::storage::stamp::Stamp;
-    pub use crate::storage::{
-        Durability, Entry, FileReader, FileWriter, Fill, Storage, StorageKind,
-    };
-    pub use crate::table::commit::abort;
-    pub use crate::table::commit::receipt::{Receipt, Tally, TaskId};
-    pub use crate::table::output_file::OutputFile;
-    pub use crate::table::staging::{IfExists, Staging};
+    pub use gridwright_catalog::commit::abort;
+    pub use gridwright_catalog::commit::receipt::{Receipt, Tally, TaskId};
+    pub use gridwright_catalog::output_file::OutputFile;
+    pub use gridwright_catalog::split::Split;
+    pub use gridwright_catalog::staging::{IfExists, Staging};
+    pub use gridwright_jobs::join::distributed::{DistributedJoin, JoinJob};
+    pub use gridwright_jobs::query::task::{ScanTask, Scanner};
+    pub use gridwright_runtime::parallel::lock;
+    pub use gridwright_runtime::units::{KIB, MIB, parse_size};
+    pub use gridwright_storage::access::{Access, AccessChange};
+    pub use gridwright_storage::local::LocalStorage;
+    pub use gridwright_storage::local_scratch::LocalScratch;
+    pub use gridwright_storage::path::{join, scheme, split_name, split_root};
+    pub use gridwright_storage::reader::{FileReader, read_start};
+    pub use gridwright_storage::stamp::Stamp;
+    pub use gridwright_storage::{Durability, Entry, FileWriter, Fill, Storage, StorageKind};
 }

@@ -1,4 +1,4 @@
-//! No module imports one above it, and no crate's top-level modules form a cycle.
+//! The crates stand in layers, and the files of each form no cycle.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -7,25 +7,36 @@ use std::path::{Path, PathBuf};
 use regex_lite::Regex;
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
-const CRATES: [&str; 5] = ["native/core", "native/hdfs", "native/jni", "native/s3", "streaming"];
 
-/// The core's modules, from the bottom up.
-const LAYERS: [&str; 11] = [
-    "malformed",
+/// From the bottom up.
+const LAYERS: [&str; 17] = [
+    "simd",
+    "sys",
     "geometry",
-    "error",
     "runtime",
+    "crs",
+    "partition",
     "storage",
-    "cells",
-    "formats",
-    "table",
+    "s3",
+    "hdfs",
+    "records",
+    "text",
+    "tables",
+    "catalog",
     "jobs",
-    "front",
-    "fuzzing",
+    "core",
+    "jni",
+    "../streaming",
 ];
 
-/// The code of each file under `dir`, without comments, by its module's path.
-fn modules(dir: &Path, parent: &[String]) -> Vec<(Vec<String>, String)> {
+type Module = Vec<String>;
+
+fn folder(layer: &str) -> PathBuf {
+    Path::new(ROOT).join("native").join(layer)
+}
+
+/// The code of each file under `dir`, without its comments and its tests.
+fn modules(dir: &Path, parent: &[String]) -> BTreeMap<Module, String> {
     let read = |path: PathBuf| {
         let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
         let own = if ["mod", "lib", "main"].contains(&&*name) { vec![] } else { vec![name] };
@@ -34,76 +45,100 @@ fn modules(dir: &Path, parent: &[String]) -> Vec<(Vec<String>, String)> {
             return modules(&path, &module);
         }
         let text = fs::read_to_string(path).unwrap();
-        let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-        vec![(module, code.collect::<Vec<_>>().join("\n"))]
+        let lines = text.split("#[cfg(test)]\nmod tests").next().unwrap().lines();
+        let code = Vec::from_iter(lines.filter(|line| !line.trim_start().starts_with("//")));
+        BTreeMap::from([(module, code.join("\n"))])
     };
     fs::read_dir(dir).unwrap().flat_map(|entry| read(entry.unwrap().path())).collect()
 }
 
-fn modules_of(name: &str) -> Vec<(Vec<String>, String)> {
-    modules(&Path::new(ROOT).join(name).join("src"), &[])
+fn modules_of(layer: &str) -> BTreeMap<Module, String> {
+    modules(&folder(layer).join("src"), &[])
 }
 
-/// The first name of each path that starts at the crate's root. `{` stands for a group.
-fn names_from_root(depth: usize, code: &str) -> Vec<String> {
-    // A test module lies one level deeper, so its `super` stays within the file.
-    let to_root = format!(r"(?:\bcrate::|(?:super::){{{depth}}})(\w+|\{{)");
-    let outside_tests = code.split("#[cfg(test)]").next().unwrap();
-    Regex::new(&to_root).unwrap().captures_iter(outside_tests).map(|it| it[1].into()).collect()
-}
-
-/// For each top-level module, the others that it names.
-fn imports(name: &str) -> BTreeMap<String, BTreeSet<String>> {
-    let mut graph: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for (module, code) in modules_of(name).into_iter().filter(|(module, _)| !module.is_empty()) {
-        let others = names_from_root(module.len(), &code).into_iter().filter(|it| *it != module[0]);
-        graph.entry(module[0].clone()).or_default().extend(others);
-    }
-    for (module, others) in &graph {
-        // A re-export or a group would hide where an item comes from.
-        let hidden: Vec<_> = others.iter().filter(|it| !graph.contains_key(*it)).collect();
-        assert!(hidden.is_empty(), "{name}: {module} must import {hidden:?} from their modules");
-    }
-    graph
-}
-
-#[test]
-fn every_way_to_name_the_root_is_seen() {
-    let code = "use crate::table::X; use super::super::jobs::Y; use super::own::Z; crate::{a, b}";
-    assert_eq!(names_from_root(2, code), ["table", "jobs", "{"]);
-}
-
-#[test]
-fn no_layer_of_the_core_imports_one_above_it() {
-    let graph = imports("native/core");
-    assert_eq!(graph.keys().map(String::as_str).collect::<BTreeSet<_>>(), LAYERS.into());
-    for (height, layer) in LAYERS.iter().enumerate() {
-        let above: Vec<_> =
-            LAYERS[height..].iter().filter(|it| graph[*layer].contains(**it)).collect();
-        assert!(above.is_empty(), "{layer} imports {above:?}");
-    }
-    assert!(graph["jobs"].contains("table"));
-}
-
-#[test]
-fn no_crate_has_a_cycle() {
-    for name in CRATES {
-        let mut graph = imports(name);
-        assert!(graph.values().any(|others| !others.is_empty()), "{name}");
-        let is_lowest = |graph: &BTreeMap<_, BTreeSet<String>>, module: &String| {
-            graph[module].iter().all(|it| !graph.contains_key(it))
-        };
-        while let Some(lowest) = graph.keys().find(|it| is_lowest(&graph, it)).cloned() {
-            graph.remove(&lowest);
+/// The other modules that a module's code names.
+fn imports(module: &Module, all: &BTreeMap<Module, String>) -> BTreeSet<Module> {
+    let paths = Regex::new(r"(?:^|[^\w:])((?:\w+::)+)(\w+|\{[^;]*\})").unwrap();
+    let resolve = |path: String| {
+        let mut found = module.clone();
+        for name in path.split("::").map(str::trim) {
+            match name {
+                "crate" => found.clear(),
+                "super" => _ = found.pop(),
+                "self" => {}
+                _ if all.contains_key(&[&found[..], &[name.into()]].concat()) => {
+                    found.push(name.into())
+                }
+                _ => break,
+            }
         }
-        assert!(graph.is_empty(), "{name} has a cycle among {:?}", graph.keys());
+        found
+    };
+    let mut named = BTreeSet::new();
+    for path in paths.captures_iter(&all[module]) {
+        let last_names =
+            path[2].trim_matches(['{', '}']).split(',').filter(|it| !it.trim().is_empty());
+        named.extend(last_names.map(|last| resolve(format!("{}{last}", &path[1]))));
+    }
+    named.remove(module);
+    named
+}
+
+/// Those that are in a cycle, or that import one which is.
+fn tangled(all: &BTreeMap<Module, String>) -> Vec<Module> {
+    let mut graph = BTreeMap::from_iter(all.keys().map(|it| (it.clone(), imports(it, all))));
+    while let Some(lowest) =
+        graph.keys().find(|it| graph[*it].iter().all(|it| !graph.contains_key(it)))
+    {
+        graph.remove(&lowest.clone());
+    }
+    graph.into_keys().collect()
+}
+
+#[test]
+fn a_cycle_is_seen_however_its_imports_are_written() {
+    for (child, is_cycle) in
+        [("use super::{b, X};", true), ("crate::a::X::new()", true), ("use super::b::Y;", false)]
+    {
+        let files = [("a", "use self::c::Z;"), ("a/b", ""), ("a/c", child)];
+        let all =
+            files.map(|(path, code)| (path.split('/').map(Into::into).collect(), code.into()));
+        assert_eq!(!tangled(&all.into()).is_empty(), is_cycle, "{child}");
     }
 }
 
 #[test]
-fn only_the_front_parses_arguments_and_only_the_registry_names_csv() {
-    for (module, code) in modules_of("native/core").into_iter().filter(|(it, _)| !it.is_empty()) {
-        assert!(module[0] == "front" || !code.contains("clap"), "{module:?} uses clap");
+fn no_crate_has_a_cycle_among_its_files() {
+    for layer in LAYERS {
+        assert_eq!(tangled(&modules_of(layer)), Vec::<Module>::new(), "{layer}");
+    }
+}
+
+#[test]
+fn a_crate_depends_only_on_those_below_it() {
+    assert_eq!(fs::read_dir(folder("")).unwrap().count() + 1, LAYERS.len());
+    for (height, layer) in LAYERS.into_iter().enumerate() {
+        let manifest = fs::read_to_string(folder(layer).join("Cargo.toml")).unwrap();
+        let needs = |name: &str| {
+            manifest.split("[dev-dependencies]").next().unwrap().contains(&format!("\n{name}"))
+        };
+        let above = LAYERS[height..].iter().find(|it| needs(&format!("gridwright-{it}.")));
+        assert_eq!(above, None, "{layer}");
+        assert_eq!(needs("clap"), LAYERS[..=height].contains(&"core"), "{layer}");
+        assert!(!needs("arrow") || layer != "text");
+    }
+}
+
+#[test]
+fn no_crate_has_a_third_of_the_code() {
+    let lines =
+        LAYERS.map(|it| modules_of(it).values().map(|code| code.lines().count()).sum::<usize>());
+    assert!(lines.iter().all(|own| 3 * own < lines.iter().sum()), "{lines:?}");
+}
+
+#[test]
+fn only_the_list_names_a_format_that_no_job_needs() {
+    for (module, code) in LAYERS.into_iter().flat_map(modules_of) {
         let is_its_own = module == ["formats"] || module.contains(&"csv".into());
         assert!(is_its_own || !code.contains("csv::"), "{module:?} names the csv format");
     }

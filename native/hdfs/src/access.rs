@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 
-use gridwright_core::frontend::{Access, AccessChange};
+use gridwright_storage::access::{Access, AccessChange};
 use hdfs_native::acl::{AclEntry, AclEntryScope};
 
 use crate::cluster::Cluster;

@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use std::{env, fs};
 
-use gridwright_core::frontend::{lock, parse_size, split_name};
+use gridwright_runtime::parallel::lock;
+use gridwright_runtime::units::parse_size;
+use gridwright_storage::path::split_name;
 use hdfs_native::acl::AclEntryScope;
 use hdfs_native::{Client, ClientBuilder, HdfsError};
 use tokio::runtime::{Builder, Runtime};

@@ -4,8 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-use gridwright_core::frontend::HadoopSettings;
-
 use crate::xml::{self, Property};
 
 /// The old names of the keys that we read, or hand to the HDFS client, and their new ones.
@@ -164,12 +162,6 @@ impl Config {
     /// The permission bits that new files and directories lack.
     pub(crate) fn umask(&self) -> io::Result<u32> {
         Ok(self.parsed("fs.permissions.umask-mode", parse_umask)?.unwrap_or(0o022))
-    }
-}
-
-impl HadoopSettings for Config {
-    fn setting(&self, key: &str) -> gridwright_core::Result<Option<String>> {
-        Ok(self.get(key))
     }
 }
 

@@ -5,11 +5,14 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use gridwright_core::frontend::{
-    Access, AccessChange, Durability, Entry, FileReader, FileWriter, Fill, LocalStorage, Stamp,
-    Storage, StorageKind, join, lock, read_start, scheme, split_name, split_root,
-};
+use gridwright_runtime::parallel::lock;
 use gridwright_s3::S3;
+use gridwright_storage::access::{Access, AccessChange};
+use gridwright_storage::local::LocalStorage;
+use gridwright_storage::path::{join, scheme, split_name, split_root};
+use gridwright_storage::reader::{FileReader, read_start};
+use gridwright_storage::stamp::Stamp;
+use gridwright_storage::{Durability, Entry, FileWriter, Fill, Storage, StorageKind};
 use hdfs_native::client::FileStatus;
 
 use crate::access;

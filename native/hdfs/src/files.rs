@@ -5,7 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use gridwright_core::frontend::{FileReader, FileWriter, Fill, MIB, split_name};
+use gridwright_runtime::units::MIB;
+use gridwright_storage::path::split_name;
+use gridwright_storage::reader::FileReader;
+use gridwright_storage::{FileWriter, Fill};
 use hdfs_native::WriteOptions;
 
 use crate::cluster::Cluster;

@@ -19,7 +19,7 @@ mod xml;
 pub use config::{Config, task_variable};
 #[doc(hidden)]
 pub use file_systems::FileSystems;
-use gridwright_core::Store;
+use gridwright_storage::store::Store;
 
 /// Local files, `hdfs://` paths as Hadoop's configuration describes them, and `s3://` paths as
 /// AWS's environment variables do.

@@ -12,7 +12,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use gridwright_core::frontend::split_root;
+use gridwright_storage::path::split_root;
 use roxmltree::{Document, Node, ParsingOptions};
 
 const MAX_INCLUDE_DEPTH: usize = 16;

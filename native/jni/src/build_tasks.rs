@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gridwright_core::GridRecordWriter;
 use gridwright_core::frontend::{
-    MapOutput, MapTask, Mapper, Plan, ReduceTask, STORED_COUNTER, Shuffle,
+    HadoopSettings, MapOutput, MapTask, Mapper, Plan, ReduceTask, STORED_COUNTER, Shuffle,
 };
 use jni::objects::{JByteBuffer, JObject, JString};
 use jni::sys::{jfloat, jint, jlong};
@@ -83,7 +83,7 @@ native! {
         let store = store(env, &storage)?;
         let plan = Plan::load(&store, &plan.try_to_string(env)?)?;
         let task = ReduceTask { number: number as u32, count: count as u32 };
-        let options = plan.reducer(task).compressing_as(&JobConfiguration(&storage))?;
+        let options = JobConfiguration(&storage).with_job_codec(plan.reducer(task))?;
         Ok(GridRecordWriter::create(&store, &dir.try_to_string(env)?, options)?.into_handle())
     }
 }

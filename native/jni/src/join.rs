@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use gridwright_core::frontend::{
-    ClusterBuild, HadoopSettings, JoinJob, JoinOptions, MapTask, SpreadJoin, join, lock,
+    ClusterBuild, DistributedJoin, HadoopSettings, JoinJob, JoinOptions, MapTask, join, lock,
     settings_for_reading,
 };
 use gridwright_core::{Error, JoinSummary};
@@ -98,7 +98,7 @@ native! {
         };
         // Hadoop ends the last line.
         let write = |lines: &[u8]| deliver(&sink, 0, lines.strip_suffix(b"\n").unwrap_or(lines));
-        let summary = SpreadJoin::load(&store, &plan.try_to_string(env)?)?.run_task(&store, &task, &write, &tick)?;
+        let summary = DistributedJoin::load(&store, &plan.try_to_string(env)?)?.run_task(&store, &task, &write, &tick)?;
         Ok(summary.counters().into_iter().try_for_each(|(name, amount)| count(&counters, name, amount))?)
     }
 }

@@ -3,7 +3,7 @@
 use clap::{CommandFactory, FromArgMatches, Parser};
 use gridwright_core::frontend::{
     FilterOptions, HadoopSettings, PINNED_SETTINGS, ScanTask, Scanner, Staging, SyncOptions,
-    typed_options,
+    scan_tasks, typed_options,
 };
 use gridwright_core::{Error, Index, LayoutOptions, Query};
 use jni::objects::{JObject, JString};
@@ -72,8 +72,8 @@ native! {
         let filter: FilterOptions = settings.options()?;
         // With no filter, our own job gives what the command gives, and a user's only what is in the cells.
         let search = if filter.has_filter() || settings.get("internal.index").is_some() { filter.search() } else { Query::all().into() };
-        let index = Index::open_with(&store(env, &storage)?, &dir.try_to_string(env)?, &settings.options()?)?;
-        let scans = index.scans(search, JobConfiguration(&storage).split_size()?)?;
+        let index = Index::open_with(&store(env, &storage)?, &dir.try_to_string(env)?, &settings.options::<LayoutOptions>()?)?;
+        let scans = scan_tasks(index.snapshot(), search, JobConfiguration(&storage).split_size()?)?;
         Ok(scans.iter().try_for_each(|scan| add_split(&splits, &scan.to_json(), scan.splits()))?)
     }
 }

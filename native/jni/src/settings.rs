@@ -82,7 +82,7 @@ impl Settings {
             Some(kind) => WriterOptions::new(kind.parse()?, cells),
             None => WriterOptions::of_default_kind(cells),
         };
-        Ok(options.records(self.options()?))
+        Ok(options.records(self.options::<RecordOptions>()?))
     }
 
     /// The job may also read an index, so a reader's settings pass.

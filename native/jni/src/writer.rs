@@ -1,6 +1,6 @@
 //! `GridRecordWriter`, its grids and its committer.
 
-use gridwright_core::frontend::{Destination, SyncOptions, abort, commit};
+use gridwright_core::frontend::{Destination, HadoopSettings, SyncOptions, abort, commit};
 use gridwright_core::{Cell, Error, GridRecordWriter, Rect};
 use jni::objects::{JByteBuffer, JObject, JString};
 use jni::sys::{jint, jlong};
@@ -24,7 +24,7 @@ native! {
             Some(opener) => options.in_job(opener == "format"),
             None => options,
         };
-        let options = options.compressing_as(&JobConfiguration(&storage))?;
+        let options = JobConfiguration(&storage).with_job_codec(options)?;
         Ok(GridRecordWriter::create(&store(env, &storage)?, &dir.try_to_string(env)?, options)?.into_handle())
     }
 }
@@ -75,7 +75,8 @@ native! {
 
 native! {
     fn checkSettings<'local>(env, storage: JObject<'local>, settings: Strings<'local>) -> () {
-        Ok(Settings::read(env, &settings)?.writer_options()?.compressing_as(&JobConfiguration(&storage))?.check()?)
+        let options = Settings::read(env, &settings)?.writer_options()?;
+        Ok(JobConfiguration(&storage).with_job_codec(options)?.check()?)
     }
 }
 

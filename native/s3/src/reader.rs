@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::io;
 
 use bytes::Bytes;
-use gridwright_core::frontend::{FileReader, KIB, MIB};
+use gridwright_runtime::units::{KIB, MIB};
+use gridwright_storage::reader::FileReader;
 use object_store::{GetOptions, ObjectMeta, ObjectStore};
 
 use crate::bucket::{Bucket, Request};

@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
-use gridwright_core::frontend::{
-    Durability, Entry, FileReader, FileWriter, Fill, Stamp, Storage, StorageKind, lock, scheme,
-    split_root,
-};
+use gridwright_runtime::parallel::lock;
+use gridwright_storage::path::{scheme, split_root};
+use gridwright_storage::reader::FileReader;
+use gridwright_storage::stamp::Stamp;
+use gridwright_storage::{Durability, Entry, FileWriter, Fill, Storage, StorageKind};
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use gridwright_core::frontend::{FileWriter, MIB};
+use gridwright_runtime::units::MIB;
+use gridwright_storage::FileWriter;
 use object_store::path::Path;
 use object_store::{Error, MultipartUpload, ObjectStore, ObjectStoreExt, PutMode};
 

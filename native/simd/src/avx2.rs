@@ -6,7 +6,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use crate::PointLine;
+use crate::point_line::PointLine;
 
 const LANE: usize = 16;
 /// A line ends within 32 bytes, and its second number is read as a whole lane.

@@ -6,12 +6,9 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 
-#[derive(Clone, Copy, Default)]
-pub struct PointLine {
-    pub point: [f64; 2],
-    /// Without its LF.
-    pub length: usize,
-}
+mod point_line;
+
+pub use point_line::PointLine;
 
 /// Puts some lines from the start of `text` into `found`, and says how many. It may stop at any line,
 /// and does at one that is not `-?d{1,7}.d{1,8}`, `separator`, `-?d{1,7}.d{1,8}`, LF.

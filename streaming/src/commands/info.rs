@@ -1,3 +1,4 @@
+use gridwright_core::frontend::{needs_compaction, report_skipped};
 use gridwright_core::{DataFile, Index, LayoutOptions, Rect, Sindex, Statistics, Store};
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
@@ -33,7 +34,7 @@ pub struct Args {
 pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let index = Index::open_with(store, &args.index, &args.layout)?;
     if args.skipped {
-        return Ok(index.report_skipped(|lines| console::print(lines))?);
+        return Ok(report_skipped(index.snapshot(), |lines| console::print(lines))?);
     }
     if args.geojson {
         let features: Vec<_> = index.files().iter().map(feature).collect();
@@ -43,8 +44,8 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let statistics = index.statistics();
     if args.json {
         let mut json = serde_json::to_value(&statistics)?;
-        json["layout"] = index.describe_layout().into();
-        json["format"] = index.format_name().into();
+        json["layout"] = index.snapshot().describe_layout().into();
+        json["format"] = index.snapshot().format_name().into();
         json["version"] = index.version().into();
         json["master"] = serde_json::to_value(index.files())?;
         return Ok(console::print(format!("{json:#}\n"))?);
@@ -83,9 +84,9 @@ fn report(index: &Index, statistics: &Statistics) -> String {
     let unknown = || "unknown".to_owned();
     let mut rows = vec![
         ("kind", sindex.to_string()),
-        ("format", index.format_name().into()),
+        ("format", index.snapshot().format_name().into()),
         ("version", index.version().to_string()),
-        ("columns", index.describe_layout().unwrap_or_else(unknown)),
+        ("columns", index.snapshot().describe_layout().unwrap_or_else(unknown)),
         ("extent", extent.map_or("none".into(), |extent| extent.to_string())),
         ("cells", format!("{cells}, in {files} files")),
         ("records", records.map_or_else(unknown, |records| records.to_string())),
@@ -103,7 +104,7 @@ fn report(index: &Index, statistics: &Statistics) -> String {
         ("overlap", format!("{:.6}", statistics.overlap)),
         ("margin", format!("{:.6}", statistics.margin)),
     ];
-    if index.needs_compaction() {
+    if needs_compaction(index.snapshot()) {
         rows.push((
             "hint",
             "`gridwright compact` would merge files or split cells, and speed up queries".into(),

@@ -54,7 +54,7 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let needs_receipts =
         (!args.text || Environment.tolerates_loss()?) && task::map_count()? != Some(0);
     let options =
-        plan.reducer(task).needing_receipts(needs_receipts).compressing_as(&Environment)?;
+        Environment.with_job_codec(plan.reducer(task).needing_receipts(needs_receipts))?;
     let (mut writer, mut reporter) =
         (GridRecordWriter::create(store, &dir, options)?, Reporter::new());
     match args.text {

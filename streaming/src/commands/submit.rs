@@ -10,7 +10,8 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use clap::ArgMatches;
 use gridwright_core::frontend::{
-    Build, ClusterBuild, Durability, IfExists, JobOptions, LocalScratch, MapTask, typed_options,
+    Build, ClusterBuild, Durability, HadoopSettings, IfExists, JobOptions, LocalScratch, MapTask,
+    typed_options,
 };
 use gridwright_core::{IndexOptions, Progress, Store};
 use gridwright_hdfs::{Config, FileSystems};
@@ -67,7 +68,7 @@ pub fn run(args: &Args, typed: &ArgMatches) -> Result<()> {
     let mut cluster = ClusterBuild::new(
         begin(store, &inputs, &output, &settings, progress)?,
         args.job.reducers,
-        &config,
+        &SiteSettings(&config),
     )?;
     let scratch = LocalScratch::new(&std::env::temp_dir())?;
     let plan = unique_name("gridwright-plan");
@@ -187,4 +188,12 @@ fn run_job(words: &[String], progress: &Progress) -> Result<()> {
         "the Streaming job failed ({status}); the cause is above, or in its tasks' stderr logs"
     );
     Ok(())
+}
+
+struct SiteSettings<'a>(&'a Config);
+
+impl HadoopSettings for SiteSettings<'_> {
+    fn setting(&self, key: &str) -> gridwright_core::Result<Option<String>> {
+        Ok(self.0.get(key))
+    }
 }

@@ -3,6 +3,7 @@
 pub mod png;
 pub mod svg;
 
+use gridwright_core::frontend::sample_of;
 use gridwright_core::{Index, Rect, Result};
 
 const DOTS: usize = 12_000;
@@ -68,8 +69,10 @@ impl Scene {
             scene.heaviest = scene.heaviest.max(bytes);
             scene.cells.push(Tile { id: files[0].cell, area, records, bytes });
         }
-        scene.dots =
-            index.sample(DOTS, window)?.into_iter().map(|point| scene.pixel(point)).collect();
+        scene.dots = sample_of(index.snapshot(), DOTS, window)?
+            .into_iter()
+            .map(|point| scene.pixel(point))
+            .collect();
         Ok(scene)
     }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use gridwright_core::frontend::sample_of;
 use gridwright_core::{Query, Rect};
 
 use crate::support::*;
@@ -64,7 +65,7 @@ fn it_holds_and_answers_as_text_does() {
                 (
                     files,
                     matches(&scratch.open(), window),
-                    scratch.open().sample(50, None).unwrap().len(),
+                    sample_of(scratch.open().snapshot(), 50, None).unwrap().len(),
                 )
             });
             assert_eq!((&text.0, &text.1), (&csv.0, &csv.1), "{kind} {codec}");

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use gridwright_core::frontend::ScanTask;
+use gridwright_core::frontend::{ScanTask, report_skipped, scan_tasks};
 use gridwright_core::{
     AppendOptions, CompactOptions, Index, Join, Progress, Query, Rect, Result, Scan, Search, Store,
     append, compact,
@@ -37,7 +37,7 @@ fn answers(scratch: &Scratch) -> Vec<Result<Vec<String>>> {
     let join = Join::new(store, dir, &scratch.path("zone")).keep_unmatched(true).skip_bad(true);
     let as_tasks = || {
         let mut found = Vec::new();
-        for scan in open()?.scans(window, 20_000)? {
+        for scan in scan_tasks(open()?.snapshot(), window, 20_000)? {
             let mut scanner = ScanTask::from_json(&scan.to_json())?.start(store)?;
             while scanner.read(|record| found.push(String::from_utf8_lossy(record).into_owned()))? {
             }
@@ -62,7 +62,7 @@ fn answers(scratch: &Scratch) -> Vec<Result<Vec<String>>> {
         open().and_then(|index| Ok(vec![index.count(window)?.to_string()])),
         lines(|each| open()?.search(&Search::nearest(50.0, 50.0, 300), each)),
         lines(|each| join.print(progress, each).map(drop)),
-        lines(|each| open()?.report_skipped(each)),
+        lines(|each| report_skipped(open()?.snapshot(), each)),
         as_tasks(),
         exported(),
         as_input(),

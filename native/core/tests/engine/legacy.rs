@@ -3,6 +3,7 @@
 use std::fs;
 
 use geo::{Geometry, Intersects};
+use gridwright_core::frontend::sample_of;
 use gridwright_core::{Index, LayoutOptions, Query, Rect, Store};
 use wkt::TryFromWkt;
 
@@ -42,7 +43,7 @@ fn all_eight_verify_answer_as_a_scan_does_and_index_again() {
         )
         .unwrap();
         assert!(index.verify().unwrap().is_empty(), "{name}");
-        assert!(!index.sample(100, None).unwrap().is_empty());
+        assert!(!sample_of(index.snapshot(), 100, None).unwrap().is_empty());
 
         let mut random = fastrand::Rng::with_seed(3);
         let anywhere = (0..40).map(|_| {

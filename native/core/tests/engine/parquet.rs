@@ -82,7 +82,10 @@ fn a_crs_is_never_guessed() {
     ] {
         let scratch = Scratch::with(input);
         scratch.index(&format!("--format parquet {words}"));
-        assert_mentions(&scratch.open().describe_layout().unwrap(), &[&format!("CRS {crs}")]);
+        assert_mentions(
+            &scratch.open().snapshot().describe_layout().unwrap(),
+            &[&format!("CRS {crs}")],
+        );
     }
     let mixed = Scratch::with("SRID=3857;POINT(1 2)\nSRID=4326;POINT(1 2)\n");
     assert_mentions(&mixed.refusal("--format parquet"), &["3857 and 4326"]);

@@ -5,7 +5,9 @@ use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use gridwright_core::frontend::{Durability, Entry, FileReader, FileWriter, LocalStorage, Storage};
+use gridwright_core::frontend::{
+    Durability, Entry, FileReader, FileWriter, LocalStorage, Storage, scan_tasks,
+};
 use gridwright_core::{Error, Index, Query, Rect, Result, Store};
 
 use crate::support::*;
@@ -146,7 +148,7 @@ fn an_index_that_a_crash_left_aside_is_read_there_until_a_writer_restores_it() {
 #[test]
 fn tasks_hold_the_version_that_they_were_planned_on() {
     let scratch = ready_to_replace("--cells 4", false);
-    let scans = scratch.open().scans(Query::all(), 1_000).unwrap();
+    let scans = scan_tasks(scratch.open().snapshot(), Query::all(), 1_000).unwrap();
     scratch.index_into("next", "out", "--cells 4").unwrap();
     for scan in scans {
         let scan = gridwright_core::frontend::ScanTask::from_json(&scan.to_json()).unwrap();

@@ -1,0 +1,61 @@
+//! What a run reports.
+
+use std::fmt;
+
+use gridwright_tables::schema::Schema;
+
+use crate::manifest::Manifest;
+use crate::master::DataFile;
+use crate::statistics::Statistics;
+
+/// What an index holds. The records read are those `indexed` and those `skipped`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The records in cells, each counted once.
+    pub indexed: u64,
+    /// The records set aside, in `_skipped` or `unplaced`.
+    pub skipped: u64,
+    /// Those of them that are in `_skipped`.
+    hidden: u64,
+    schema: Option<Schema>,
+    statistics: Statistics,
+}
+
+impl Summary {
+    #[doc(hidden)]
+    pub fn new(files: &[DataFile], manifest: &Manifest) -> Self {
+        Self {
+            indexed: manifest.indexed,
+            skipped: manifest.skipped,
+            hidden: manifest.hidden_records(),
+            schema: manifest.schema.clone(),
+            statistics: Statistics::of_sizes(manifest.partitioning.sindex, files, Some(manifest)),
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { indexed, skipped, hidden, schema, statistics } = self;
+        if let Some(schema) = schema {
+            writeln!(f, "{schema}")?;
+        }
+        write!(f, "{} records read: {indexed} indexed, {skipped} set aside", indexed + skipped)?;
+        match (skipped - hidden, hidden) {
+            (0, 0) => writeln!(f)?,
+            (0, _) => writeln!(f, " in _skipped")?,
+            (_, 0) => writeln!(f, " in unplaced")?,
+            (unplaced, _) => writeln!(f, " ({unplaced} in unplaced, {hidden} in _skipped)")?,
+        }
+        let Statistics { sindex, cells, files, stored, largest_to_mean, .. } = statistics;
+        write!(
+            f,
+            "{sindex} index: {cells} cells in {files} files, the largest {largest_to_mean:.2}x the mean"
+        )?;
+        if stored > indexed {
+            write!(f, ", {stored} records with replicas")?;
+        }
+        Ok(())
+    }
+}

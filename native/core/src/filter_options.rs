@@ -1,0 +1,74 @@
+//! The options that say which records a query wants.
+
+use clap::Args;
+use gridwright_geometry::outline::Kind;
+use gridwright_geometry::rect::Rect;
+use gridwright_jobs::join::condition::Condition;
+use gridwright_jobs::query::filter::{Query, Search};
+
+use crate::join_options::MeasureOptions;
+
+#[derive(Debug, Args)]
+#[command(about = None, long_about = None, group = clap::ArgGroup::new("filter"))]
+#[command(mut_arg("distance", |it| it.requires("near")), mut_arg("nearest", |it| it.requires("near")))]
+pub struct FilterOptions {
+    /// A window; its edges belong to it [default: every record, even those with no geometry]
+    #[arg(
+        long,
+        value_name = "X1,Y1,X2,Y2",
+        group = "filter",
+        conflicts_with = "measure",
+        allow_hyphen_values = true
+    )]
+    rect: Option<Rect>,
+    /// A geometry, or a file or index of them
+    #[arg(long, value_name = "WKT|FILE", group = "filter", conflicts_with = "measure")]
+    intersects: Option<String>,
+    /// A point, for --distance or --nearest; x is the longitude
+    #[arg(long, value_name = "X,Y", group = "filter", requires = "measure", value_parser = parse_point, allow_hyphen_values = true)]
+    near: Option<[f64; 2]>,
+    #[command(flatten)]
+    measure: MeasureOptions,
+    /// Compare the records' boxes, and not their geometries
+    #[arg(long)]
+    boxes: bool,
+}
+
+impl FilterOptions {
+    pub fn search(&self) -> Search {
+        let search = match (&self.intersects, self.near.zip(self.measure.condition())) {
+            (Some(text), _) if looks_like_wkt(text) => Search::intersecting_wkt(text),
+            (Some(path), _) => Search::intersecting_file(path),
+            (_, Some(([x, y], Condition::Distance(distance)))) => Search::within(x, y, distance),
+            (_, Some(([x, y], Condition::Nearest(count)))) => Search::nearest(x, y, count),
+            (_, Some(([x, y], Condition::NearestOnSphere(it)))) => {
+                Search::nearest_on_sphere(x, y, it)
+            }
+            _ => self.rect.map_or_else(Search::everything, |it| Query::window(it).into()),
+        };
+        search.by_boxes(self.boxes)
+    }
+
+    pub fn has_filter(&self) -> bool {
+        self.rect.is_some() || self.intersects.is_some() || self.near.is_some()
+    }
+}
+
+/// Even if it is wrong, so that it gets the message for WKT. `polygon (1).csv` is a file.
+fn looks_like_wkt(text: &str) -> bool {
+    let text = text.trim().to_ascii_uppercase();
+    let has_extension =
+        text.rsplit_once('.').is_some_and(|(_, it)| it.starts_with(char::is_alphabetic));
+    let has_body = |kind: &Kind| {
+        let rest = text.strip_prefix(&kind.name().to_ascii_uppercase());
+        let body = rest.map(|rest| rest.trim_start_matches([' ', 'Z', 'M']));
+        body.is_some_and(|body| body.starts_with('(') || body == "EMPTY")
+    };
+    text.starts_with("SRID=") || !has_extension && Kind::TYPES.iter().any(has_body)
+}
+
+fn parse_point(text: &str) -> Result<[f64; 2], String> {
+    let finite = |number: &str| number.trim().parse().ok().filter(|it: &f64| it.is_finite());
+    let point = text.split_once(',').and_then(|(x, y)| Some([finite(x)?, finite(y)?]));
+    point.ok_or_else(|| "expected two finite numbers, X,Y".into())
+}

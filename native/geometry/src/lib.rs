@@ -1,0 +1,28 @@
+//! Boxes, the scanners of numbers, WKT, WKB and GeoJSON, predicates and distances. Nothing here
+//! knows a file.
+
+#![forbid(unsafe_code)]
+
+pub mod box_tree;
+mod contains;
+pub mod distance;
+mod edge;
+pub mod flat;
+pub mod geojson;
+mod intersects;
+pub mod locate;
+pub mod malformed;
+pub mod number;
+pub mod number_pair;
+pub mod occupancy;
+pub mod outline;
+pub mod rect;
+pub mod region;
+pub mod sphere;
+pub mod tree;
+pub mod wkb;
+pub mod wkt;
+mod write;
+
+#[cfg(test)]
+mod oracle_tests;

@@ -1,0 +1,104 @@
+//! Why a record cannot be read.
+
+/// Deeper collections are refused, which keeps recursion within a JVM thread's stack.
+pub(crate) const MAX_NESTING: usize = 64;
+
+/// Why a record cannot be read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Malformed {
+    #[error("a coordinate is not a finite number")]
+    Number,
+    #[error("a coordinate's decimal mark differs from that of the first rows")]
+    DecimalMark,
+    #[error("the row ends before its coordinates")]
+    TooFewColumns,
+    #[error("the row has more columns than the header, as if a value held an unquoted separator")]
+    TooManyColumns,
+    #[error("the box has x1 > x2 or y1 > y2")]
+    ReversedBox,
+    #[error("the geometry is not valid WKT or hex WKB")]
+    Geometry,
+    #[error("the line is not one valid GeoJSON feature or geometry")]
+    GeoJson,
+    #[error("collections are nested more than {MAX_NESTING} deep")]
+    TooDeep,
+    #[error("a quoted field has a line break or no closing quote")]
+    OpenQuote,
+    #[error("the record holds a line break")]
+    LineBreak,
+    #[error("the record holds a carriage return, which Streaming's text mode takes for a line end")]
+    CarriageReturn,
+    #[error("the record is longer than the limit of {0} bytes")]
+    TooLong(usize),
+    #[error("the geometry is not valid WKB")]
+    Binary,
+    #[error("the geometry has spherical edges, which bulge beyond the box of their vertices")]
+    SphericalEdges,
+    #[error("a value holds a line break")]
+    ValueWithLineBreak,
+    #[error("the records have more than {0} different columns")]
+    TooWide(usize),
+    #[error("a quote opens here and is not closed, within the limit of --max-record")]
+    UnclosedQuote,
+    #[error("a quote follows a backslash, which may or may not escape it")]
+    BackslashQuote,
+    #[error("a quoted field holds a line break")]
+    QuotedLineBreak,
+    #[error("the line holds more than one JSON object, or ends in a comma")]
+    SeveralFeatures,
+    #[error("the field is not a pair of finite numbers")]
+    Pair,
+    #[error("the geometry is a {0}, a curved type, which gridwright does not read")]
+    Curve(&'static str),
+    #[error("a vertex has four numbers among vertices of two, as if a comma were missing")]
+    MissingComma,
+    #[error("the geometry is not within --valid")]
+    OutsideValid,
+}
+
+impl Malformed {
+    /// Whether the line is a whole record, so that setting it aside loses nothing.
+    #[doc(hidden)]
+    pub fn can_be_skipped(self) -> bool {
+        use Malformed::*;
+        !matches!(
+            self,
+            OpenQuote
+                | LineBreak
+                | CarriageReturn
+                | TooLong(_)
+                | SphericalEdges
+                | ValueWithLineBreak
+                | TooWide(_)
+                | UnclosedQuote
+                | BackslashQuote
+                | QuotedLineBreak
+                | SeveralFeatures
+        )
+    }
+
+    #[doc(hidden)]
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::OpenQuote => "Close the quote, or pass --multiline if fields may span lines",
+            Self::UnclosedQuote => "Close the quote",
+            Self::BackslashQuote => "Pass --escape backslash if it does, or else --escape quote",
+            Self::QuotedLineBreak => "A text index holds one record a line: use --format csv",
+            Self::SeveralFeatures => "Pass --multiline",
+            Self::Curve(_) => {
+                "Turn curves into lines with GDAL: ogr2ogr -nlt CONVERT_TO_LINEAR -f CSV -lco \
+                 GEOMETRY=AS_WKT converted.csv INPUT"
+            }
+            Self::LineBreak => "An index holds one record a line: remove or escape the break",
+            Self::SphericalEdges => {
+                "Only points can be indexed on the sphere: densify the edges, and save them as planar"
+            }
+            Self::ValueWithLineBreak => "A table keeps its line breaks only with --format parquet",
+            Self::TooWide(_) => "Use --format text or csv",
+            Self::CarriageReturn => "Leave out --text",
+            Self::TooLong(_) => "Check that lines end in LF or CRLF, or raise --max-record",
+            _ => "Correct it, or pass --skip-bad to set such records aside in _skipped",
+        }
+    }
+}

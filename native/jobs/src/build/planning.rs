@@ -1,0 +1,270 @@
+//! From inputs and settings to a plan.
+
+use gridwright_catalog::known_input::{InputReading, KnownInput};
+use gridwright_catalog::split::{Split, SplitKind};
+use gridwright_geometry::region::Region;
+use gridwright_partition::curve::Runs;
+use gridwright_partition::partitioning::Partitioning;
+use gridwright_partition::sindex::Sindex;
+use gridwright_records::plain_copy::PlainCopy;
+use gridwright_records::source::RecordForm;
+use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::progress::Progress;
+use gridwright_storage::store::Store;
+use gridwright_text::whole_file::SuspectRecord;
+
+use super::degree_watch::degree_check;
+use super::digesting::assign;
+use super::index_inputs::{as_known_input, inputs_held_by};
+use super::input_files::InputFiles;
+use super::inputs::{Input, Inputs};
+use super::map_task::MapTask;
+use super::plan::Plan;
+use super::saved_cells::with_saved_cells;
+use super::settings::{BuildSettings, CellChoice, SampleSize};
+use super::survey::{Survey, SurveyedInput};
+use crate::sample::{Sample, Sampler};
+use crate::writer::options::RecordSettings;
+
+/// A plan, and the input that it was made for.
+pub struct Planned {
+    pub plan: Plan,
+    pub splits: Vec<Split>,
+    /// About how many bytes of records there are.
+    pub bytes: u64,
+    pub(crate) copies: Vec<PlainCopy>,
+    /// One for each of the request's files.
+    readings: Vec<InputReading>,
+    /// The indexes among the inputs, and the inputs that those hold.
+    indexes: Vec<KnownInput>,
+    /// `None` if the input came surveyed.
+    request: Option<Request>,
+}
+
+/// What a plan is made from. The first lines of a file can mislead, and it is then made again.
+struct Request {
+    inputs: Inputs,
+    files: Vec<InputFiles>,
+    settings: BuildSettings,
+}
+
+impl Request {
+    fn plan(mut self, store: &Store, progress: &Progress) -> Result<Planned> {
+        loop {
+            let (inputs, settings) = (self.inputs.found(), &self.settings);
+            let planned = Survey::of(store, inputs, &settings.records, settings.threads)
+                .and_then(|it| Planned::of_survey(store, it, settings, progress));
+            match planned {
+                Ok(mut planned) => {
+                    planned.plan.needs_splits = needs_splits(inputs, &planned.splits);
+                    return Ok(Planned { request: Some(self), ..planned });
+                }
+                Err(error) if self.revise(store, SuspectRecord::of(&error).as_slice())? => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// False if nothing is learnt. Each option changes only one way, so this ends.
+    fn revise(&mut self, store: &Store, suspicions: &[SuspectRecord]) -> Result<bool> {
+        let records = &mut self.settings.records;
+        for suspect_record in suspicions {
+            if let Some(columns) =
+                Survey::inspect_whole_file(store, self.inputs.found(), records, suspect_record)?
+            {
+                records.columns = columns;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl Planned {
+    /// Surveys and samples the inputs. Standard input is copied near `scratch`.
+    pub fn new(
+        store: &Store,
+        mut inputs: Inputs,
+        scratch: &str,
+        settings: &BuildSettings,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let settings = &with_saved_cells(store, settings.clone())?;
+        // Wrong usage is told before any input is read.
+        let (sindex, compress) = (kind(settings), settings.records.compress);
+        settings.format.map(|it| it.kind_for(sindex).and(it.codec_for(compress))).transpose()?;
+
+        inputs.spool_into(&store.storage.spill_dir(scratch), &settings.records, progress)?;
+        let files = InputFiles::of_all(store, &inputs, settings.threads)?;
+        Request { inputs, files, settings: settings.clone() }.plan(store, progress)
+    }
+
+    /// Plans anew if a whole file, which tasks could not read, differs from its first lines.
+    pub(crate) fn revise(
+        &mut self,
+        store: &Store,
+        suspicions: &[SuspectRecord],
+        progress: &Progress,
+    ) -> Result<bool> {
+        let Some(mut request) = self.request.take() else { return Ok(false) };
+        let is_revised = request.revise(store, suspicions)?;
+        if is_revised {
+            *self = request.plan(store, progress)?;
+        }
+        Ok(is_revised)
+    }
+
+    /// Plans the same input anew, for other cells.
+    pub(crate) fn move_to(
+        &mut self,
+        store: &Store,
+        cells: Partitioning,
+        progress: &Progress,
+    ) -> Result<()> {
+        let mut request =
+            self.request.take().ok_or_else(|| Error::Bug("a plan has lost its input".into()))?;
+        request.settings.cells = CellChoice::Given(cells);
+        request.plan(store, progress).map(|planned| *self = planned)
+    }
+
+    pub(crate) fn of_survey(
+        store: &Store,
+        Survey { splits, schema, preamble, escape_check, inputs }: Survey,
+        settings: &BuildSettings,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let RecordSettings { policy, compress, .. } = settings.records;
+        let sindex = kind(settings);
+        let format = settings.format.unwrap_or(schema.usual_format());
+        let (sindex, compress) = (format.kind_for(sindex)?, format.codec_for(compress)?);
+        if format.record_form(&schema) == RecordForm::Line
+            && schema.header().is_some_and(|line| line.contains(&b'\n'))
+        {
+            let format = schema.usual_format();
+            return Err(Error::Usage(format!(
+                "a name in the header holds a line break; use --format {format:?}"
+            )));
+        }
+
+        let (seed, threads, copy_dir) =
+            (settings.seed, settings.threads, settings.copy_dir.as_deref());
+        let sampler = Sampler {
+            store,
+            schema: &schema,
+            policy,
+            escape_check,
+            seed,
+            threads,
+            progress,
+            copy_dir,
+        };
+        let foreseen_cells = settings.cells.count_for(Split::total_size(&splits))?;
+        // R*-Grove lets cells differ by 5% on purpose, which leaves less room for the sample's error.
+        let oversampling = if settings.sindex == Some(Sindex::RsGrove) { 4 } else { 1 };
+        let mut sample = match settings.sample {
+            SampleSize::ForBalance => sampler.take(&splits, foreseen_cells * oversampling),
+            SampleSize::Smallest => sampler.take(&splits, 1),
+            SampleSize::FirstRecords => sampler.first_records(&splits),
+        }?;
+        let mut partitioning = match &settings.cells {
+            CellChoice::Given(partitioning) => partitioning.clone(),
+            _ => cut_cells(sindex, &mut sample, settings)?,
+        };
+        // A saved curve may serve `rtree`, whose name then changes to the curve's own.
+        let sindex =
+            partitioning.curve.as_ref().filter(|_| !sindex.has_trees()).map_or(sindex, Runs::kind);
+        partitioning.sindex = sindex;
+        partitioning.weigh(&sample.points)?;
+
+        if sindex.replicates() && format.is_for_other_tools() && !schema.has_only_points() {
+            log::warn!(
+                "a {sindex} index stores a record in every cell that it touches, so tools that read \
+                 its files see such records more than once; --sindex str stores each once"
+            );
+        }
+        let plan = Plan {
+            degree_check: degree_check(&schema, &settings.records, &sample),
+            escape_check,
+            preamble,
+            compress,
+            ..Plan::new(format, schema, partitioning, settings)
+        };
+        let (mut readings, mut indexes) = (Vec::new(), Vec::new());
+        for SurveyedInput { reading, index } in inputs {
+            match index {
+                Some(index) => indexes.extend(
+                    [vec![as_known_input(&index, reading)?], inputs_held_by(&index)?].concat(),
+                ),
+                None => readings.push(reading),
+            }
+        }
+        Ok(Self {
+            plan,
+            splits,
+            bytes: sample.bytes,
+            copies: sample.copies,
+            readings,
+            indexes,
+            request: None,
+        })
+    }
+
+    /// Tells the tasks what the index is to remember of its inputs.
+    pub(crate) fn with_inputs(&self, mut tasks: Vec<MapTask>) -> Vec<MapTask> {
+        let Some(request) = &self.request else { return tasks };
+        let splits = tasks.iter().flat_map(|task| &task.splits);
+        let starts = Vec::from_iter(splits.map(|split| (&*split.file.path, split.file.start)));
+        let mut assignments = assign(request.files.iter().zip(&self.readings), &starts).into_iter();
+        for task in &mut tasks {
+            task.assignments = assignments.by_ref().take(task.splits.len()).collect();
+        }
+        tasks[0].indexes.clone_from(&self.indexes);
+        tasks
+    }
+
+    /// About how many bytes of records lie in so many of the input, which may be compressed.
+    pub fn record_bytes_in(&self, stored: u64) -> u64 {
+        (stored as f64 * self.bytes as f64 / Split::total_size(&self.splits).max(1) as f64) as u64
+    }
+
+    /// The map tasks, with paths that mean the same on every node.
+    pub fn tasks(&self, store: &Store, split_size: u64) -> Result<Vec<MapTask>> {
+        if self.request.as_ref().is_some_and(|it| it.inputs.has_standard_input()) {
+            return Err(Error::Usage(
+                "standard input has no splits; put it in a file first".into(),
+            ));
+        }
+        let splits = self.splits.iter().map(|split| split.resolved(store));
+        Ok(self.with_inputs(MapTask::for_splits(&splits.collect::<Result<Vec<_>>>()?, split_size)))
+    }
+}
+
+fn kind(settings: &BuildSettings) -> Sindex {
+    match &settings.cells {
+        CellChoice::Given(partitioning) => partitioning.sindex,
+        _ => settings.sindex.unwrap_or(Sindex::Str),
+    }
+}
+
+fn needs_splits(inputs: &[Input], splits: &[Split]) -> bool {
+    let is_safe = |Split { file, kind, .. }: &Split| {
+        *kind == SplitKind::Piped || file.framing.suits_line_reader(&file.path)
+    };
+    inputs.iter().any(|input| matches!(input, Input::Index(_))) || !splits.iter().all(is_safe)
+}
+
+fn cut_cells(
+    sindex: Sindex,
+    sample: &mut Sample,
+    settings: &BuildSettings,
+) -> Result<Partitioning> {
+    let count = if sindex == Sindex::Heap { 1 } else { settings.cells.count_for(sample.bytes)? };
+    let extent = match settings.extent {
+        Some(edges) => Region::from_edges(edges).with_area(),
+        None if sample.extent.is_usable() => sample.extent.half_open(),
+        None => Region::new(0.0, 0.0, 1.0, 1.0),
+    };
+    let block_size =
+        if let CellChoice::BlockSize(size) = settings.cells { Some(size as u64) } else { None };
+    Ok(Partitioning { block_size, ..Partitioning::cut(sindex, &mut sample.points, extent, count) })
+}

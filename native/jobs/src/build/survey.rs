@@ -1,0 +1,264 @@
+//! Looks at the start of every input, to decide the schema once and find where the records begin.
+
+use std::collections::BTreeSet;
+
+use gridwright_catalog::known_input::InputReading;
+use gridwright_catalog::snapshot::Snapshot;
+use gridwright_catalog::split::{Split, SplitKind};
+use gridwright_records::file_split::{Origin, UserFile};
+use gridwright_records::policy::RecordPolicy;
+use gridwright_records::source::EscapeCheck;
+use gridwright_runtime::error::{Error, Result, excerpt};
+use gridwright_runtime::parallel;
+use gridwright_storage::store::Store;
+use gridwright_tables::appending::AppendTarget;
+use gridwright_tables::formats::{Format, inspect};
+use gridwright_tables::input::{InputFile, LocatedInput};
+use gridwright_tables::schema::Schema;
+use gridwright_text::column_options::ColumnOptions;
+use gridwright_text::file_start::FileStart;
+use gridwright_text::input::{Content, Located};
+use gridwright_text::layout::{Layout, Line};
+use gridwright_text::whole_file::SuspectRecord;
+
+use super::inputs::Input;
+use crate::writer::options::RecordSettings;
+
+/// The inputs, ready to be read.
+pub struct Survey {
+    pub splits: Vec<Split>,
+    pub schema: Schema,
+    /// The distinct title and header lines.
+    pub preamble: Vec<Line>,
+    pub escape_check: EscapeCheck,
+    /// One for each input.
+    pub inputs: Vec<SurveyedInput>,
+}
+
+pub struct SurveyedInput {
+    pub reading: InputReading,
+    /// If it is an index, the version that the splits are of.
+    pub index: Option<Snapshot>,
+}
+
+impl Survey {
+    pub fn of(
+        store: &Store,
+        inputs: &[Input],
+        settings: &RecordSettings,
+        threads: usize,
+    ) -> Result<Self> {
+        let surveyor = Surveyor::new(store, settings);
+        let (mut schema, decided_by) = surveyor.decide(inputs)?;
+        let located =
+            parallel::map(threads, inputs, |it| surveyor.locate(it, &schema, &decided_by))?;
+        if located.iter().all(|(_, it, _)| it.records.lacks_records) {
+            inputs
+                .iter()
+                .zip(&located)
+                .try_for_each(|(it, (_, found, _))| check_has_no_data(it, &found.records))?;
+        }
+        let (mut splits, mut preamble) = (Vec::new(), BTreeSet::new());
+        let valid = settings.policy.valid.map(|it| it.to_string());
+        let columns = schema.as_table().map_or(Vec::new(), |table| {
+            table.source_columns().iter().map(|&at| table.fields()[at].name().clone()).collect()
+        });
+        let mut surveyed = Vec::new();
+        for (more_splits, located, index) in located {
+            let reading = InputReading {
+                preamble: located.records.preamble.len(),
+                valid: valid.clone(),
+                columns: columns.clone(),
+            };
+            surveyed.push(SurveyedInput { reading, index });
+            splits.extend(more_splits);
+            preamble.extend(located.records.preamble);
+            if let Some(table) = located.table {
+                schema = schema.as_table()?.clone().widened_by(&table).into();
+            }
+        }
+        let escape_check = settings.columns.escape_check();
+        Ok(Self {
+            splits,
+            schema,
+            preamble: preamble.into_iter().collect(),
+            escape_check,
+            inputs: surveyed,
+        })
+    }
+
+    /// The column options that the whole of the suspect file calls for, if they are new.
+    pub fn inspect_whole_file(
+        store: &Store,
+        inputs: &[Input],
+        settings: &RecordSettings,
+        suspect_record: &SuspectRecord,
+    ) -> Result<Option<ColumnOptions>> {
+        let RecordSettings { columns, policy, .. } = settings;
+        // A task knows its file by the resolved path.
+        let is_suspect = |file: &&UserFile| {
+            file.name() == suspect_record.name
+                || store.resolve(&file.path).is_ok_and(|path| path == suspect_record.name)
+        };
+        let surveyor = Surveyor::new(store, settings);
+        let suspect = inputs.iter().filter_map(Input::as_file).find(is_suspect);
+        let (Some(file), Ok((Schema::Text(layout), _))) = (suspect, surveyor.decide(inputs)) else {
+            return Ok(None);
+        };
+        let start = FileStart::read(store, file, columns, *policy)?;
+        Ok(Some(start.inspect_whole_file(suspect_record, &layout, columns)?)
+            .filter(|it| it != columns))
+    }
+}
+
+/// An input without records may have titles and a header, but nothing like coordinates.
+fn check_has_no_data(input: &Input, located: &Located) -> Result<()> {
+    let is_fraction = |text: &[u8]| matches!(text, [b'0'..=b'9', b'.' | b',', b'0'..=b'9']);
+    match located.preamble.iter().find(|line| line.0.windows(3).any(is_fraction)) {
+        None => Ok(()),
+        Some(line) => Err(Error::input(
+            input.as_file().map_or(input.path(), UserFile::name),
+            format!(
+                "no records found: all its lines were taken for titles, comments or a header, even {:?}. \
+                 Check its line ends, and --separator",
+                excerpt(&line.0)
+            ),
+        )),
+    }
+}
+
+struct Surveyor<'a> {
+    store: &'a Store,
+    columns: &'a ColumnOptions,
+    policy: RecordPolicy,
+    expected: Option<&'a AppendTarget>,
+}
+
+impl<'a> Surveyor<'a> {
+    fn new(
+        store: &'a Store,
+        RecordSettings { columns, policy, expected, .. }: &'a RecordSettings,
+    ) -> Self {
+        Self { store, columns, policy: *policy, expected: expected.as_ref() }
+    }
+
+    fn detect(&self, file: &dyn InputFile) -> Result<Schema> {
+        let by_options = || file.detect_schema(self.columns);
+        Ok(self.with_chosen_crs(
+            self.expected.map_or_else(by_options, |it| it.detect(file, self.columns))?,
+        ))
+    }
+
+    /// The schema for all the input, and the input that it comes from.
+    fn decide(&self, inputs: &[Input]) -> Result<(Schema, String)> {
+        match (self.first_schema(inputs)?, self.expected) {
+            (Some((own, name)), Some(expected)) => Ok((expected.reading(&name, own)?, name)),
+            (Some(first), None) => Ok(first),
+            (None, Some(expected)) => Ok((expected.schema.clone(), String::new())),
+            (None, None) => {
+                let schema = Format::default().detect_schema("", &[], None, self.columns)?;
+                Ok((self.with_chosen_crs(schema), String::new()))
+            }
+        }
+    }
+
+    /// Each file of text that is appended may have its own header, or none.
+    fn locate_appended(
+        &self,
+        file: &dyn InputFile,
+        layout: &Layout,
+        expected: &AppendTarget,
+    ) -> Result<LocatedInput> {
+        let own = self.detect(file)?;
+        let header = own.as_text()?.header.clone();
+        expected.reading(file.name(), own)?;
+        let (has_header, own) =
+            (header.is_some(), Schema::Text(Layout { header, ..layout.clone() }));
+        let located = file.locate(&own, self.columns, file.name())?;
+        match (
+            located.records.width,
+            layout.header.as_ref().map(|it| layout.dialect().split(&it.0).count()),
+        ) {
+            (Some(width), Some(wanted)) if width != wanted && !has_header => Err(expected
+                .refusal(file.name(), format!("it has {width} columns, and that has {wanted}"))),
+            _ => Ok(located),
+        }
+    }
+
+    fn with_chosen_crs(&self, schema: Schema) -> Schema {
+        self.columns.crs.iter().cloned().fold(schema, Schema::with_crs)
+    }
+
+    fn inspect(&self, file: &UserFile) -> Result<Box<dyn InputFile>> {
+        self.store.check_closed(&file.path)?;
+        inspect(self.store, file, self.columns, self.policy)
+    }
+
+    /// A file of one row may hold only a header, so it decides only if no other can.
+    fn first_schema(&self, inputs: &[Input]) -> Result<Option<(Schema, String)>> {
+        let detect = |file: &dyn InputFile| Ok(Some((self.detect(file)?, file.name().into())));
+        let mut first_of_one_row = None;
+        for input in inputs {
+            match input {
+                Input::Index(dir) => {
+                    let index = Snapshot::open_with_columns(self.store, dir, self.columns)?;
+                    if !index.files().is_empty() || inputs.len() == 1 {
+                        return Ok(Some((
+                            self.with_chosen_crs(index.schema_as_input()?),
+                            dir.clone(),
+                        )));
+                    }
+                }
+                Input::File(file) => {
+                    let file = self.inspect(file)?;
+                    match file.content() {
+                        Content::Records => return detect(&*file),
+                        Content::OneRow => _ = first_of_one_row.get_or_insert(file),
+                        Content::Empty => {}
+                    }
+                }
+            }
+        }
+        first_of_one_row.map_or(Ok(None), |file| detect(&*file))
+    }
+
+    fn locate(
+        &self,
+        input: &Input,
+        schema: &Schema,
+        decided_by: &str,
+    ) -> Result<(Vec<Split>, LocatedInput, Option<Snapshot>)> {
+        match input {
+            Input::Index(dir) => {
+                let index = Snapshot::open_with_columns(self.store, dir, self.columns)?;
+                if !index.files().is_empty()
+                    && !self.with_chosen_crs(index.schema_as_input()?).reads_like(schema)
+                {
+                    let problem = format!(
+                        "its columns or its CRS disagree with those of {decided_by}; index the two apart"
+                    );
+                    return Err(Error::input(dir, problem));
+                }
+                if self.policy.valid.is_some() && index.has_replicas() {
+                    let problem =
+                        "--valid cannot count its replicas; index it with --sindex str first";
+                    return Err(Error::input(dir, problem));
+                }
+                Ok((index.splits_as_input(schema)?, LocatedInput::default(), Some(index)))
+            }
+            Input::File(file) => {
+                let start = self.inspect(file)?;
+                let mut located = match (self.expected, schema) {
+                    (Some(expected), Schema::Text(layout)) if start.content() != Content::Empty => {
+                        self.locate_appended(&*start, layout, expected)?
+                    }
+                    _ => start.locate(schema, self.columns, decided_by)?,
+                };
+                let kind =
+                    if file.origin == Origin::Pipe { SplitKind::Piped } else { SplitKind::Raw };
+                let split = |file| Split::new(file, kind.clone(), None);
+                Ok((located.records.splits.drain(..).map(split).collect(), located, None))
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! A join as tasks that run anywhere, and need no shuffle.
+//!
+//! Each task has some splits of one side. It holds all of the other side if that fits, and otherwise
+//! pairs its cells with that side's index. Raw input is first made into an index, by a build job.
+
+use gridwright_catalog::split::Split;
+use gridwright_catalog::staging::Staging;
+use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::progress::Progress;
+use gridwright_runtime::units::MIB;
+use gridwright_storage::path::join as join_path;
+use gridwright_storage::store::Store;
+use gridwright_tables::results::projection::TextValues;
+use gridwright_tables::results::text_sinks::csv_header;
+use serde::{Deserialize, Serialize};
+
+use super::held::Held;
+use super::pairing::{count_set_aside, held_together, join_splits};
+use super::plan::{JoinPlan, Side, Wanted};
+use super::probe::Stream;
+use super::reader::Context;
+use super::settings::Join;
+use super::summary::JoinSummary;
+use crate::build::Build;
+use crate::build::map_task::MapTask;
+use crate::result::as_csv;
+
+/// More than a build's task has, since this one's JVM sorts nothing and hardly touches its heap.
+const TASK_MEMORY: usize = 128 * MIB;
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+enum Method {
+    Holding(Side),
+    Pairing { outer: Side },
+}
+
+/// Everything that a task must know, besides its splits.
+#[derive(Serialize, Deserialize)]
+pub struct DistributedJoin {
+    plan: JoinPlan,
+    method: Method,
+}
+
+/// A join whose tasks are still to run. Dropping it leaves nothing.
+pub struct JoinJob {
+    store: Store,
+    pub staging: Staging,
+    join: DistributedJoin,
+    /// What is to be read of the side that streams past a held one.
+    streamed: Vec<Split>,
+    being_partitioned: Option<Side>,
+    threads: usize,
+}
+
+impl JoinJob {
+    pub fn begin(join: &Join, output: &str) -> Result<Self> {
+        if join.paths.iter().any(|path| path == "-") {
+            return Err(Error::Usage(
+                "a job cannot read standard input; put it in a file first".into(),
+            ));
+        }
+        let (store, threads) = (join.store.clone(), join.threads);
+        let staging = Staging::of_results(&store, output)?;
+        let plan =
+            JoinPlan::new(join, Wanted::Rows(TextValues::Verbatim), TASK_MEMORY, &Progress::new())?;
+        let context =
+            Context { store: &store, plan: &plan, deliver: &|_| Ok(()), tick: &|| Ok(()) };
+        // The larger side makes more tasks.
+        let sides = plan.smaller_side_first();
+        let outer = if plan.is_one_sided() { Side::Left } else { sides[1] };
+        let (mut method, mut streamed) = (Method::Pairing { outer }, Vec::new());
+        for side in sides.into_iter().filter(|&side| side == Side::Right || !plan.is_one_sided()) {
+            if let Some((held, _)) = Held::whole(context, side, threads)? {
+                streamed =
+                    [held.splits_to_stream(&plan)?, plan.set_aside_splits(side.other())?].concat();
+                method = Method::Holding(side);
+                break;
+            }
+        }
+        let join = DistributedJoin { plan, method };
+        Ok(Self { store, staging, join, streamed, being_partitioned: None, threads })
+    }
+
+    /// The next index that must be built. The one before must be finished.
+    pub fn next_build(&mut self) -> Result<Option<Build>> {
+        let DistributedJoin { plan, method } = &mut self.join;
+        let dir = |side: Side| join_path(self.staging.scratch(), side.name());
+        if let Some(side) = self.being_partitioned {
+            plan.use_partitioned(&self.store, side, &dir(side))?;
+        }
+        let is_pairing = matches!(method, Method::Pairing { .. });
+        self.being_partitioned =
+            Side::BOTH.into_iter().find(|&it| is_pairing && !plan.is_partitioned(it));
+        let build = |side| {
+            plan.partition(
+                &self.store,
+                (side, &dir(side)),
+                (plan.memory, self.threads),
+                &Progress::new(),
+            )
+        };
+        self.being_partitioned.map(build).transpose()
+    }
+
+    /// What every task needs, and the tasks, with paths that mean the same on every node.
+    pub fn tasks(&self, split_size: u64) -> Result<(DistributedJoin, Vec<MapTask>)> {
+        let (mut plan, method) = (self.join.plan.clone(), self.join.method);
+        let (side, splits) = match method {
+            Method::Holding(held) => (held.other(), &self.streamed),
+            Method::Pairing { outer } => (outer, &self.join.plan.inputs[outer].data.splits),
+        };
+        let splits =
+            splits.iter().map(|it| it.resolved(&self.store)).collect::<Result<Vec<_>>>()?;
+        plan.inputs[side.other()].data = plan.inputs[side.other()].data.resolved(&self.store)?;
+        plan.inputs[side].data.splits.clear();
+        Ok((DistributedJoin { plan, method }, MapTask::for_splits(&splits, split_size)))
+    }
+
+    /// Puts the result in place, with its header, if each of the tasks wrote its file.
+    pub fn finish(self, tasks: usize) -> Result<()> {
+        self.join
+            .plan
+            .inputs
+            .iter()
+            .try_for_each(|input| input.data.check_unchanged(&self.store))?;
+        let header = csv_header(&self.join.plan.schema);
+        self.store.write(&join_path(&self.staging.dir(), "_header"), &header)?;
+        self.staging.publish_parts(tasks)
+    }
+}
+
+impl DistributedJoin {
+    pub fn save(&self, store: &Store, path: &str) -> Result<()> {
+        store.write(path, &serde_json::to_vec(self).map_err(|it| Error::Bug(it.to_string()))?)
+    }
+
+    pub fn load(store: &Store, path: &str) -> Result<Self> {
+        let loaded = serde_json::from_slice(&store.read(path)?);
+        let mut join: Self = loaded.map_err(|cause| Error::damaged(path, cause))?;
+        if let Method::Pairing { outer } = join.method {
+            join.plan.inputs[outer.other()].data.reopen_index(store)?;
+        }
+        Ok(join)
+    }
+
+    /// Those that every task may read.
+    pub fn shared_splits(&self) -> impl Iterator<Item = &Split> {
+        self.plan.inputs.iter().flat_map(|input| &input.data.splits)
+    }
+
+    /// Gives the task's rows to `deliver`, many whole lines a call, and calls `tick` while it works.
+    pub fn run_task(
+        &self,
+        store: &Store,
+        task: &MapTask,
+        deliver: &(dyn Fn(&[u8]) -> Result<()> + Sync),
+        tick: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<JoinSummary> {
+        let context =
+            Context { store, plan: &self.plan, deliver: &as_csv(&self.plan.schema, deliver), tick };
+        // What the shared side has set aside is counted by one task.
+        let is_first = task.id.is_some_and(|id| id.number == 0);
+        let mut all = JoinSummary::default();
+        match self.method {
+            Method::Holding(side) => {
+                let changed = || {
+                    Error::input(
+                        &self.plan.inputs[side].data.name,
+                        "it has grown since the job began",
+                    )
+                };
+                let (held, loading) = Held::whole(context, side, 1)?.ok_or_else(changed)?;
+                let mut stream = Stream::new(context, side.other(), self.plan.memory)?;
+                task.splits.iter().try_for_each(|split| stream.read(&held, split))?;
+                stream.flush(&held)?;
+                all.absorb(stream.finish());
+                is_first.then(|| all.absorb(loading));
+            }
+            Method::Pairing { outer } => {
+                for splits in held_together(&task.splits, self.plan.memory) {
+                    all.absorb(join_splits(context, outer, splits, self.plan.memory)?);
+                }
+                if is_first {
+                    all.absorb(count_set_aside(context, outer.other())?);
+                }
+            }
+        }
+        Ok(all)
+    }
+}

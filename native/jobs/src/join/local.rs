@@ -1,0 +1,104 @@
+//! Runs a join on this machine's threads.
+
+use arrow_array::RecordBatch;
+use gridwright_catalog::split::Split;
+use gridwright_runtime::error::Result;
+use gridwright_runtime::parallel;
+use gridwright_runtime::progress::Progress;
+use gridwright_storage::local_scratch::LocalScratch;
+use gridwright_storage::store::Store;
+use gridwright_tables::rows::result_schema::ResultSchema;
+
+use super::held::Held;
+use super::pairing::{count_set_aside, held_together, join_splits};
+use super::plan::{JoinPlan, Side};
+use super::probe::Stream;
+use super::reader::Context;
+use super::summary::JoinSummary;
+use crate::result::limit::Limit;
+use crate::result::{Deliver, Producer};
+
+/// A join that is planned for this machine.
+pub(crate) struct LocalJoin {
+    pub store: Store,
+    pub plan: JoinPlan,
+    pub threads: usize,
+    pub limit: Option<u64>,
+}
+
+impl Producer for LocalJoin {
+    type Summary = JoinSummary;
+
+    fn schema(&self) -> &ResultSchema {
+        &self.plan.schema
+    }
+
+    fn produce(&self, progress: &Progress, deliver: Deliver) -> Result<JoinSummary> {
+        let (Self { store, plan, threads, .. }, limit) = (self, Limit::new(self.limit));
+        let deliver = &|batch: RecordBatch| {
+            limit.pass(batch.num_rows(), |rows| deliver(batch.slice(0, rows)))
+        };
+        let context = Context { store, plan, deliver, tick: &|| progress.check() };
+        let summary = limit.settle(plan.join_here(context, *threads, progress))?;
+        plan.inputs.iter().try_for_each(|input| input.data.check_unchanged(store))?;
+        Ok(summary.unwrap_or(JoinSummary { rows: limit.rows(), ..JoinSummary::default() }))
+    }
+}
+
+impl JoinPlan {
+    fn join_here(
+        &self,
+        context: Context,
+        threads: usize,
+        progress: &Progress,
+    ) -> Result<JoinSummary> {
+        let store = context.store;
+        let sides = self.smaller_side_first();
+        for side in sides.into_iter().filter(|&it| it == Side::Right || !self.test.is_nearest()) {
+            if let Some((held, mut summary)) = Held::whole(context, side, threads)? {
+                log::debug!("the {} side fits in memory", side.name());
+                summary.absorb(stream_past(context, &held, threads)?);
+                return Ok(summary);
+            }
+        }
+
+        let (scratch, memory) = (LocalScratch::new(&std::env::temp_dir())?, self.memory / threads);
+        let mut plan = self.clone();
+        for side in Side::BOTH.into_iter().filter(|&side| !self.is_partitioned(side)) {
+            log::debug!("the {} side is partitioned first", side.name());
+            let dir = scratch.path(side.name());
+            let build = self.partition(store, (side, &dir), (memory, threads), progress)?;
+            build.run_here(threads, progress)?;
+            plan.use_partitioned(store, side, &dir)?;
+        }
+        let context = Context { plan: &plan, ..context };
+        let outer = if self.is_one_sided() { Side::Left } else { sides[0] };
+        let groups = held_together(&plan.inputs[outer].data.splits, memory);
+        let summaries =
+            parallel::map(threads, &groups, |splits| join_splits(context, outer, splits, memory))?;
+        Ok(summaries.into_iter().chain([count_set_aside(context, outer.other())?]).sum())
+    }
+}
+
+fn stream_past(context: Context, held: &Held, threads: usize) -> Result<JoinSummary> {
+    let (plan, side) = (context.plan, held.side.other());
+    let splits = [held.splits_to_stream(plan)?, plan.set_aside_splits(side)?].concat();
+    let splits = Split::divide(&splits, Split::SIZE_FOR_THREADS);
+    // A row group or a compressed file has one reader, so the threads that are left help to pair.
+    let threads_each = threads / splits.len().max(1);
+    let start = || Stream::with_threads(context, side, plan.memory / threads, threads_each);
+    let streams = parallel::fold(
+        threads,
+        splits.len(),
+        || None,
+        |stream, at| match stream {
+            Some(stream) => Stream::read(stream, held, &splits[at]),
+            None => stream.insert(start()?).read(held, &splits[at]),
+        },
+    )?;
+    let finish = |mut stream: Stream| stream.flush(held).map(|()| stream.finish());
+    let summaries = parallel::map_owned(threads, streams.into_iter().flatten().collect(), finish)?;
+    let mut last = start()?;
+    last.add_unmatched(held)?;
+    Ok(summaries.into_iter().chain([last.finish()]).sum())
+}

@@ -1,0 +1,201 @@
+//! What is decided before any record is paired: the columns, the test, and what to keep of each side.
+
+use std::ops::{Index, IndexMut};
+
+use gridwright_runtime::error::{Error, Result, listed};
+use gridwright_runtime::progress::Progress;
+use gridwright_tables::results::decoder::Decoder;
+use gridwright_tables::results::projection::{Projection, TextValues};
+use gridwright_tables::rows::result_schema::ResultSchema;
+use gridwright_text::column_options::ColumnOptions;
+use serde::{Deserialize, Serialize};
+
+use super::condition::Predicate;
+use super::settings::Join;
+use crate::dataset::{Dataset, FIRST_RECORDS, all_column_types, column_types};
+use crate::measure::{check_index_measurable, common_crs};
+use crate::result::select::{Catalogue, Choice, ColumnOrigin};
+use crate::writer::options::RecordSettings;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Side {
+    Left,
+    Right,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Left, Self::Right];
+
+    pub fn other(self) -> Self {
+        if self == Self::Left { Self::Right } else { Self::Left }
+    }
+
+    pub fn name(self) -> &'static str {
+        ["left", "right"][self]
+    }
+
+    /// As left and right.
+    #[inline(always)]
+    pub(crate) fn in_order<T>(self, own: T, other: T) -> (T, T) {
+        if self == Self::Left { (own, other) } else { (other, own) }
+    }
+
+    /// In a join, the column options that a message offers start with the side's name.
+    pub fn in_advice(self, error: Error) -> Error {
+        let options = r"--(x|y|box|geometry|shape|separator|(no-)?header|no-quotes|crs|lat-lon|lon-lat|thousands|escape|multiline)\b";
+        let prefixed = |text: String| match regex_lite::Regex::new(options) {
+            Ok(options) => options.replace_all(&text, format!("--{}-$1", self.name())).into(),
+            Err(_) => text,
+        };
+        match error {
+            Error::Input { path, problem } => Error::Input { path, problem: prefixed(problem) },
+            Error::Usage(problem) => Error::Usage(prefixed(problem)),
+            other => other,
+        }
+    }
+}
+
+impl<T> Index<Side> for [T; 2] {
+    type Output = T;
+
+    fn index(&self, side: Side) -> &T {
+        &self[side as usize]
+    }
+}
+
+impl<T> IndexMut<Side> for [T; 2] {
+    fn index_mut(&mut self, side: Side) -> &mut T {
+        &mut self[side as usize]
+    }
+}
+
+/// What the result is made of.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    Count,
+    CountBy(String),
+    Rows(TextValues),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct JoinInput {
+    pub data: Dataset,
+    pub projection: Projection,
+}
+
+impl JoinInput {
+    pub fn gives_columns(&self) -> bool {
+        !self.projection.columns.is_empty()
+    }
+
+    pub fn decoder(&self) -> Result<Decoder<'_>> {
+        Decoder::new(&self.data.name, &self.data.schema, &self.projection)
+    }
+}
+
+fn open_side(
+    join: &Join,
+    side: Side,
+    wanted: &Wanted,
+    progress: &Progress,
+) -> Result<(Dataset, Projection)> {
+    let (store, columns) = (&join.store, join.columns[side].clone());
+    let settings = RecordSettings { columns, policy: join.policy, ..RecordSettings::default() };
+    let data = Dataset::open(store, &join.paths[side], &settings, join.threads, progress)?;
+    let values = if let Wanted::Rows(values) = wanted { *values } else { TextValues::Verbatim };
+    let types = match *wanted != Wanted::Count && data.schema.needs_types_for(values) {
+        true => all_column_types(store, &data, join.threads, progress)?,
+        false => column_types(store, &data.name, &data.splits, data.read_options(), FIRST_RECORDS)?
+            .of_any_encoding(),
+    };
+    let projection = Projection::new(&data.schema, data.schema.as_stored_table(&types)?, values);
+    Ok((data, projection))
+}
+
+/// The key of `--count-by`, which may be a number too, and the distance, which tells a pair.
+fn key_and_distance(catalogue: &Catalogue, name: &str) -> Result<Vec<Choice>> {
+    let columns =
+        Vec::from_iter(catalogue.choices().iter().filter(|it| it.origin != ColumnOrigin::Distance));
+    let names = Vec::from_iter(columns.iter().map(|it| it.name.clone()));
+    let options = ColumnOptions { chosen: vec![name.into()], ..ColumnOptions::default() };
+    let Some(&key) = options.chosen_numbers(&names).and_then(|it| columns.get(it[0])) else {
+        let names = listed(names.iter().map(|name| format!("{name:?}")));
+        return Err(Error::Usage(format!("--count-by {name:?} is none of the columns: {names}")));
+    };
+    Ok(vec![key.clone(), Choice { origin: ColumnOrigin::Distance, name: "distance".into() }])
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct JoinPlan {
+    pub inputs: [JoinInput; 2],
+    pub test: Predicate,
+    pub keeps_unmatched: bool,
+    pub memory: usize,
+    /// It has no columns if the rows are only counted.
+    pub schema: ResultSchema,
+    pub origins: Vec<ColumnOrigin>,
+}
+
+impl JoinPlan {
+    pub fn new(
+        join: &Join,
+        wanted: Wanted,
+        usual_memory: usize,
+        progress: &Progress,
+    ) -> Result<Self> {
+        if join.paths.iter().all(|path| path == "-") {
+            return Err(Error::Usage("only one side can be standard input".into()));
+        }
+        let open =
+            |side: Side| open_side(join, side, &wanted, progress).map_err(|it| side.in_advice(it));
+        let ((left, of_left), (right, of_right)) = (open(Side::Left)?, open(Side::Right)?);
+        let crs = common_crs([
+            (&*left.name, &of_left.table.primary.crs),
+            (&right.name, &of_right.table.primary.crs),
+        ]);
+        let test = join.condition.in_crs(&crs.map_err(|it| Side::Right.in_advice(it))?)?;
+        for index in [&left, &right].into_iter().filter_map(|data| data.index.as_ref()) {
+            check_index_measurable(index, test.reach().0)?;
+        }
+
+        let mut projections = [of_left, of_right];
+        let catalogue = Catalogue::new(&mut projections, test.has_distance());
+        let chosen = match &wanted {
+            Wanted::Count => Vec::new(),
+            Wanted::CountBy(name) => key_and_distance(&catalogue, name)?,
+            Wanted::Rows(_) => catalogue.select(join.select.as_deref())?,
+        };
+        let ((schema, origins), [of_left, mut of_right]) =
+            (catalogue.into_result(chosen), projections);
+        of_right.has_whole_rows = test.is_nearest();
+        let inputs = [(left, of_left), (right, of_right)].map(|(mut data, projection)| {
+            data.schema = projection.narrowed(&data.schema);
+            JoinInput { data, projection }
+        });
+        let (keeps_unmatched, memory) = (join.keeps_unmatched, join.memory.unwrap_or(usual_memory));
+        Ok(Self { inputs, test, keeps_unmatched, memory, schema, origins })
+    }
+
+    pub fn only_counts(&self) -> bool {
+        self.origins.is_empty()
+    }
+
+    pub fn breaks_ties_by(&self, side: Side) -> bool {
+        side == Side::Right && self.test.is_nearest()
+    }
+
+    pub fn keeps_unmatched_of(&self, side: Side) -> bool {
+        side == Side::Left && self.keeps_unmatched
+    }
+
+    /// Whether a left record's rows depend on all the right records together.
+    pub fn is_one_sided(&self) -> bool {
+        self.keeps_unmatched || self.test.is_nearest()
+    }
+
+    pub fn smaller_side_first(&self) -> [Side; 2] {
+        let mut sides = [Side::Right, Side::Left];
+        sides.sort_by_key(|&side| self.inputs[side].data.size());
+        sides
+    }
+}

@@ -1,0 +1,159 @@
+//! Reads one side's records, many at a time.
+
+use arrow_array::ArrayRef;
+use gridwright_catalog::split::Split;
+use gridwright_geometry::flat::{FlatGeometry, GeometryList};
+use gridwright_geometry::rect::Rect;
+use gridwright_records::batch::{Batch, BatchSink, SetAside};
+use gridwright_records::record_reader::RecordReader;
+use gridwright_records::source::RecordForm;
+use gridwright_runtime::error::{Error, Result, excerpt};
+use gridwright_storage::store::Store;
+use gridwright_tables::input::ReadOptions;
+use gridwright_tables::results::records::Records;
+
+use super::plan::{JoinPlan, Side};
+use super::summary::JoinSummary;
+use crate::measure::check_measurable;
+use crate::result::Deliver;
+
+/// What the threads or the tasks of a join have in common.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub store: &'a Store,
+    pub plan: &'a JoinPlan,
+    pub deliver: Deliver<'a>,
+    /// Is called often, and may stop the run.
+    pub tick: &'a (dyn Fn() -> Result<()> + Sync),
+}
+
+/// Some records of one side.
+pub(crate) struct SideRecords<'a> {
+    /// What messages call the side.
+    name: &'a str,
+    reader: Box<dyn RecordReader>,
+    /// `Rect::EMPTY` for a record with no geometry.
+    pub boxes: Vec<Rect>,
+    pub records: Records,
+}
+
+impl SideRecords<'_> {
+    #[inline]
+    pub fn add_geometry(&self, at: usize, list: &mut GeometryList) -> Result<()> {
+        let record = self.records.bytes.get(at);
+        let added = self.reader.add_geometry(record, &self.boxes[at], list);
+        added.map_err(|cause| Error::input(self.name, format!("{cause}, in {:?}", excerpt(record))))
+    }
+
+    /// It is built in `scratch`, unless it is a point.
+    #[inline(always)]
+    pub fn geometry<'b>(
+        &self,
+        at: usize,
+        scratch: &'b mut GeometryList,
+    ) -> Result<FlatGeometry<'b>> {
+        if let Some(point) = self.boxes[at].as_point() {
+            return Ok(FlatGeometry::point(point));
+        }
+        scratch.clear();
+        self.add_geometry(at, scratch).map(|()| scratch.get(0))
+    }
+}
+
+/// Takes records, and says whether to go on.
+pub(crate) type Consume<'a> = &'a mut dyn FnMut(&SideRecords) -> Result<bool>;
+
+pub(crate) struct SideReader<'a> {
+    context: Context<'a>,
+    side: Side,
+    /// The bytes that are gathered before they are consumed.
+    limit: usize,
+    gathered: SideRecords<'a>,
+    /// Of the records that were set aside.
+    pub summary: JoinSummary,
+}
+
+impl<'a> SideReader<'a> {
+    pub fn new(context: Context<'a>, side: Side, limit: usize) -> Self {
+        let data = &context.plan.inputs[side].data;
+        let gathered = SideRecords {
+            name: &data.name,
+            reader: data.schema.reader(),
+            boxes: Vec::new(),
+            records: Records::default(),
+        };
+        Self { context, side, limit, gathered, summary: JoinSummary::default() }
+    }
+
+    /// The last records wait for the next split, or for `flush`.
+    pub fn read(&mut self, split: &Split, consume: Consume) -> Result<()> {
+        let Context { store, plan, tick, .. } = self.context;
+        let input = &plan.inputs[self.side];
+        let form = input.projection.form(&input.data.schema);
+        let mut source = split.open(store, ReadOptions { form, ..input.data.read_options() })?;
+        let mut sink = Gathering { reader: self, consume, form, goes_on: true };
+        while sink.goes_on && source.read(&mut sink)?.is_some() {
+            tick()?;
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self, consume: Consume) -> Result<bool> {
+        let goes_on = self.gathered.boxes.is_empty() || consume(&self.gathered)?;
+        self.gathered.boxes.clear();
+        self.gathered.records.clear();
+        Ok(goes_on)
+    }
+}
+
+struct Gathering<'a, 'b, 'c> {
+    reader: &'b mut SideReader<'a>,
+    consume: Consume<'c>,
+    form: RecordForm,
+    goes_on: bool,
+}
+
+impl Gathering<'_, '_, '_> {
+    fn flush_if_full(&mut self) -> Result<()> {
+        /// Each record is also given a place in an order.
+        const PER_RECORD: usize = size_of::<Rect>() + size_of::<u64>();
+        let SideRecords { boxes, records, .. } = &self.reader.gathered;
+        if boxes.len() * PER_RECORD + records.size() >= self.reader.limit {
+            self.goes_on &= self.reader.flush(self.consume)?;
+        }
+        Ok(())
+    }
+}
+
+impl BatchSink for Gathering<'_, '_, '_> {
+    fn begin_columns(&mut self, columns: &[ArrayRef]) {
+        self.reader.gathered.records.begin_columns(columns);
+    }
+
+    fn take(&mut self, batch: Batch) -> Result<()> {
+        let SideRecords { name, reader, boxes, records } = &mut self.reader.gathered;
+        let (metric, _) = self.reader.context.plan.test.reach();
+        batch.boxes.iter().try_for_each(|bounds| check_measurable(metric, name, bounds))?;
+        let has_shapes =
+            || !reader.box_is_exact() && batch.boxes.iter().any(|it| it.as_point().is_none());
+        match (self.form, self.form == RecordForm::Row || has_shapes()) {
+            (RecordForm::Geometry, false) => records.skip(batch.boxes.len()),
+            (_, keeps_bytes) => batch.records().for_each(|(_, it)| records.push(it, keeps_bytes)),
+        }
+        boxes.extend_from_slice(batch.boxes);
+        self.flush_if_full()
+    }
+
+    fn set_aside(&mut self, record: &[u8], reason: SetAside) -> Result<()> {
+        let SideReader { context, side, gathered, summary, .. } = &mut *self.reader;
+        match reason {
+            SetAside::NoGeometry => summary.without_geometry[*side] += 1,
+            SetAside::Malformed => summary.malformed[*side] += 1,
+        }
+        if reason == SetAside::NoGeometry && context.plan.keeps_unmatched_of(*side) {
+            gathered.records.push(record, true);
+            gathered.boxes.push(Rect::EMPTY);
+        }
+        self.flush_if_full()
+    }
+}

@@ -1,0 +1,20 @@
+//! The jobs: build, append, compact, write, query, join and verify. A job that can be spread is *plan, run tasks,
+//! commit*, and its tasks and their results are plain data, so any front can carry them.
+
+#![forbid(unsafe_code)]
+
+pub mod append;
+pub mod build;
+pub mod commit;
+pub mod compact;
+mod dataset;
+pub mod join;
+pub mod measure;
+mod nearest;
+pub mod output;
+pub mod query;
+pub mod result;
+pub mod sample;
+pub mod skipped_report;
+pub mod verify;
+pub mod writer;

@@ -1,0 +1,10 @@
+//! Queries. `plan` turns a filter into tasks, which threads or Hadoop then run, and `scan` makes
+//! their matches into a result.
+
+pub mod filter;
+mod nearest;
+pub mod plan;
+pub mod scan;
+pub mod searched;
+mod target;
+pub mod task;

@@ -1,0 +1,269 @@
+//! From a filter to the tasks that find its matches, and the threads that run those.
+
+use std::sync::Arc;
+
+use gridwright_catalog::snapshot::Snapshot;
+use gridwright_catalog::split::{Split, SplitKind};
+use gridwright_crs::Crs;
+use gridwright_geometry::distance::Metric;
+use gridwright_geometry::rect::Rect;
+use gridwright_records::policy::RecordPolicy;
+use gridwright_records::source::{EscapeCheck, RecordForm};
+use gridwright_runtime::byte_list::ByteList;
+use gridwright_runtime::error::Result;
+use gridwright_runtime::parallel::{self, all_cores};
+use gridwright_runtime::progress::Progress;
+use gridwright_tables::input::ReadOptions;
+use gridwright_tables::schema::Schema;
+
+use super::filter::{Filter, Search};
+use super::nearest::NearestQuery;
+use super::searched::Searched;
+use super::target::Target;
+use super::task::{Reading, RecordTest, ScanTask, Scanner, Work};
+use crate::dataset::crs_of;
+use crate::measure::{
+    Distance, check_index_measurable, check_measurable, checked_count, common_crs, metric_for,
+};
+use crate::result::limit::Limit;
+
+/// How the matches are wanted.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub form: RecordForm,
+    /// In place of the source's own, which may have more columns.
+    pub schema: Option<&'a Schema>,
+    pub split_size: u64,
+    /// The files whose bounds lie in it are not read, but must still be there, with their sizes.
+    pub left_out: Option<Rect>,
+}
+
+impl Request<'_> {
+    pub fn of(form: RecordForm) -> Self {
+        Self { form, schema: None, split_size: Split::SIZE_FOR_THREADS, left_out: None }
+    }
+}
+
+impl<'a> Searched<'a> {
+    /// Gives the matches as lines, each with its end, many at a time.
+    pub fn print_lines(
+        self,
+        search: &Search,
+        progress: &Progress,
+        print: &(dyn Fn(&ByteList) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let step = |lines: &mut ByteList, scanner: &mut Scanner| {
+            lines.clear();
+            let has_more = scanner.read(|record| {
+                lines.push_with(|out| {
+                    out.extend_from_slice(record);
+                    out.push(b'\n');
+                })
+            })?;
+            if !lines.is_empty() {
+                print(lines)?;
+            }
+            Ok(has_more)
+        };
+        let tasks = self.tasks_for_lines(search, Split::SIZE_FOR_THREADS)?;
+        self.run(search, &tasks, progress, || Ok(ByteList::default()), step).map(drop)
+    }
+
+    pub(crate) fn tasks_for_lines(self, search: &Search, split_size: u64) -> Result<Vec<ScanTask>> {
+        self.plan(search, Request { split_size, ..Request::of(RecordForm::Csv) })
+    }
+
+    pub fn count(self, search: &Search, most: Option<u64>, progress: &Progress) -> Result<u64> {
+        let (mut request, limit) = (Request::of(RecordForm::Geometry), Limit::new(most));
+        let mut settled = 0;
+        if let Self::Index(index) = self {
+            request.left_out = match search.filter {
+                _ if index.has_replicas() => None,
+                Filter::Everything | Filter::InCells => Some(Rect::PLANE),
+                Filter::Window(window) => Some(window),
+                _ => None,
+            };
+            let files = index.files().iter().zip(&index.regions);
+            let whole = files.filter(|(_, it)| {
+                request.left_out.is_some_and(|window| window.holds(&it.closed()))
+            });
+            settled = whole.fold(0, |sum: u64, (file, _)| sum.saturating_add(file.records));
+        }
+        let tasks = self.plan(search, request)?;
+        let step = |(): &mut (), scanner: &mut Scanner| {
+            let mut count = 0;
+            let has_more = scanner.read(|_| count += 1)?;
+            limit.pass(count, |_| Ok(())).map(|()| has_more)
+        };
+        let counted = limit
+            .pass(settled as usize, |_| Ok(()))
+            .and_then(|()| self.run(search, &tasks, progress, || Ok(()), step));
+        limit.settle(counted).map(|_| limit.rows())
+    }
+
+    /// Runs them on this machine. Each thread has one state, and calls `step` until it is false.
+    pub fn run<S: Send>(
+        self,
+        search: &Search,
+        tasks: &[ScanTask],
+        progress: &Progress,
+        start: impl Fn() -> Result<S> + Sync,
+        step: impl Fn(&mut S, &mut Scanner) -> Result<bool> + Sync,
+    ) -> Result<Vec<S>> {
+        let run_task = |(state, malformed): &mut (Option<S>, u64), at: usize| {
+            let state = match state {
+                Some(state) => state,
+                none => none.insert(start()?),
+            };
+            let mut scanner = tasks[at].start(self.store())?;
+            while step(state, &mut scanner)? {
+                progress.check()?;
+            }
+            *malformed += scanner.malformed();
+            Ok(())
+        };
+        let threads = search.threads.unwrap_or_else(all_cores);
+        let (states, malformed): (Vec<_>, Vec<_>) =
+            parallel::fold(threads, tasks.len(), || (None, 0), run_task)?.into_iter().unzip();
+        if let Self::Input(store, input) = self {
+            input.check_unchanged(store)?;
+            input.note_malformed(malformed.into_iter().sum());
+        }
+        Ok(states.into_iter().flatten().collect())
+    }
+
+    fn reading(self, search: &Search, request: Request, parses: bool) -> Result<Reading> {
+        let schema = parses
+            .then(|| request.schema.map_or_else(|| self.schema(), Ok).cloned())
+            .transpose()?;
+        let (policy, escape_check, is_of_index) = match self {
+            Self::Index(_) => (RecordPolicy::STORED, EscapeCheck::None, true),
+            Self::Input(_, input) => (input.policy, input.escape_check, false),
+        };
+        Ok(Reading {
+            schema,
+            form: request.form,
+            by_boxes: search.by_boxes,
+            policy,
+            escape_check,
+            is_of_index,
+        })
+    }
+
+    pub fn plan(self, search: &Search, request: Request) -> Result<Vec<ScanTask>> {
+        search.check()?;
+        if let Self::Index(index) = self
+            && index.saved_schema().is_some_and(|saved| !saved.agrees_with(&index.columns))
+        {
+            log::warn!("{:?} has its own columns; to query by others, index it again", index.dir());
+        }
+        let (test, files) = match &search.filter {
+            Filter::Everything => (RecordTest::EvenUnplaced, self.files_meeting(None)?),
+            Filter::InCells => (RecordTest::None, self.files_meeting(None)?),
+            &Filter::Window(it) => (RecordTest::Window(it), self.files_meeting(Some(&[it]))?),
+            Filter::Wkt(wkt) => self.plan_intersecting(Target::of_wkt(wkt))?,
+            Filter::File(path) => self.plan_intersecting(Target::of_file(self.store(), path)?)?,
+            &Filter::Within(point, distance) => {
+                let (metric, limit) =
+                    distance.measured_in(&self.crs_if(matches!(distance, Distance::Metres(_)))?)?;
+                self.check_measurable_from(metric, point)?;
+                (
+                    RecordTest::Within(metric, point, limit),
+                    self.files_meeting(Some(&metric.windows(&Rect::at(point), limit)))?,
+                )
+            }
+            &Filter::Nearest { point, count, is_on_sphere } => {
+                let metric = metric_for(is_on_sphere, &self.crs_if(is_on_sphere)?)?;
+                self.check_measurable_from(metric, point)?;
+                let has_records = !matches!(self, Self::Index(index) if index.files().is_empty());
+                let (reading, count) =
+                    (&self.reading(search, request, has_records)?, checked_count(count)?);
+                let threads = search.threads.unwrap_or_else(all_cores);
+                let query = NearestQuery { searched: self, reading, metric, point, count, threads };
+                return Ok(vec![ScanTask(Work::Give(query.run()?))]);
+            }
+        };
+        let wanted = files
+            .into_iter()
+            .filter(|(bounds, _)| !request.left_out.is_some_and(|it| it.holds(bounds)));
+        let (mut splits, mut parses) = (Vec::from_iter(wanted.map(|(_, split)| split)), true);
+        if let Self::Index(index) = self {
+            match test {
+                RecordTest::EvenUnplaced if index.format().is_for_other_tools() => {
+                    splits.extend(index.unplaced_splits()?)
+                }
+                RecordTest::EvenUnplaced => splits.extend(index.skipped_splits()?),
+                _ => {}
+            }
+            let needs_boxes = |it: &Split| {
+                it.window.is_some() || index.sindex().replicates() || it.kind == SplitKind::Skipped
+            };
+            parses = splits.iter().any(|it| needs_boxes(it) || !index.format().stores_text());
+        }
+        let reading = Arc::new(self.reading(search, request, parses)?);
+        let task = |split: Split| ScanTask(Work::Read(split.into(), reading.clone(), test.clone()));
+        Ok(Split::divide(&splits, request.split_size).into_iter().map(task).collect())
+    }
+
+    /// At least the records whose boxes meet any of the windows, each once, with their files' bounds.
+    fn files_meeting(self, windows: Option<&[Rect]>) -> Result<Vec<(Rect, Split)>> {
+        match (self, windows) {
+            (Self::Index(index), None) => index.bounded_splits(None),
+            (Self::Index(index), Some(windows)) => index.splits_meeting(windows, &[]),
+            (Self::Input(_, input), _) => {
+                let window = windows.and_then(|it| Rect::around(it.iter().copied()));
+                Ok(input
+                    .splits
+                    .iter()
+                    .map(|it| (Rect::PLANE, Split { window, ..it.clone() }))
+                    .collect())
+            }
+        }
+    }
+
+    fn plan_intersecting(self, target: Target) -> Result<(RecordTest, Vec<(Rect, Split)>)> {
+        let (name, crs) = target.crs(self.store())?;
+        common_crs([(self.name(), &self.crs_if(!crs.is_unknown())?), (name, &crs)])?;
+        let tree = &target.load(self.store())?.tree;
+        let files = match self {
+            Self::Index(index) => index.splits_near(tree, Metric::Plane, 0.0)?,
+            Self::Input(..) if tree.bounds().is_empty() => Vec::new(),
+            Self::Input(..) => self.files_meeting(Some(&[tree.bounds()]))?,
+        };
+        Ok((RecordTest::Intersects(Arc::new(target)), files))
+    }
+
+    fn check_measurable_from(self, metric: Metric, point: [f64; 2]) -> Result<()> {
+        if let Self::Index(index) = self {
+            check_index_measurable(index, metric)?;
+        }
+        check_measurable(metric, "--near", &Rect::at(point))
+    }
+
+    /// Finding it may take a look at the first records.
+    fn crs_if(self, is_needed: bool) -> Result<Crs> {
+        match self {
+            Self::Index(index) if is_needed && !index.files().is_empty() => {
+                let options = ReadOptions::new(index.schema()?, RecordPolicy::STORED);
+                crs_of(&index.store, index.dir(), &[index.split(&index.files()[0], None)?], options)
+            }
+            Self::Input(store, input) if is_needed => input.crs(store),
+            _ => Ok(Crs::Unknown),
+        }
+    }
+}
+
+/// A query as tasks of at most about `split_size` bytes, with paths that hold on every node.
+pub fn scan_tasks(
+    index: &Snapshot,
+    search: impl Into<Search>,
+    split_size: u64,
+) -> Result<Vec<ScanTask>> {
+    let mut tasks = Searched::Index(index).tasks_for_lines(&search.into(), split_size)?;
+    for task in &mut tasks {
+        if let Work::Read(split, ..) = &mut task.0 {
+            **split = split.resolved(&index.store)?;
+        }
+    }
+    Ok(tasks)
+}

@@ -1,0 +1,122 @@
+//! A file, or a part of one, that is to be read.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use gridwright_storage::reader::Reader;
+use gridwright_storage::store::Store;
+use serde::{Deserialize, Serialize};
+
+use crate::framing::{Framing, TextFraming};
+
+/// A file, or the records that start in a range of it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FileSplit {
+    pub path: String,
+    pub start: u64,
+    pub end: u64,
+    pub framing: Framing,
+    /// Kept here, since a path that is resolved for a task may have other folders.
+    #[serde(default, skip_serializing_if = "FolderValues::is_empty")]
+    pub folder_values: FolderValues,
+    /// Some offsets that are known to start records, if a search for a line end would not do.
+    #[serde(skip)]
+    pub record_starts: Option<Arc<[u64]>>,
+}
+
+/// The values that a file's `key=value` folders give to all its rows.
+pub type FolderValues = BTreeMap<String, Option<String>>;
+
+impl FileSplit {
+    pub fn new(path: &str, Range { start, end }: Range<u64>, framing: Framing) -> Self {
+        Self {
+            path: path.into(),
+            start,
+            end,
+            framing,
+            folder_values: FolderValues::new(),
+            record_starts: None,
+        }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.end - self.start
+    }
+
+    /// The records that start in a part of a split that is divisible.
+    pub fn part(&self, start: u64, end: u64) -> Self {
+        let later = self.framing.of_later_part().filter(|_| start != self.start);
+        Self {
+            start: self.cut_from(start),
+            end: self.cut_from(end),
+            framing: later.unwrap_or_else(|| self.framing.clone()),
+            ..self.clone()
+        }
+    }
+
+    /// The records that start within so many bytes, at or soon after an offset.
+    pub fn window(&self, start: u64, length: u64) -> Self {
+        let part = self.part(start, self.end);
+        Self { end: self.end.min(part.start + length), ..part }
+    }
+
+    fn cut_from(&self, offset: u64) -> u64 {
+        let Some(starts) = &self.record_starts else { return offset.min(self.end) };
+        starts
+            .get(starts.partition_point(|&it| it < offset))
+            .map_or(self.end, |it| self.end.min(*it))
+    }
+
+    pub fn is_divisible(&self) -> bool {
+        self.framing.of_later_part().is_some() || self.record_starts.is_some()
+    }
+
+    /// Whether its range could be that of a file.
+    pub fn is_sound(&self) -> bool {
+        self.start <= self.end
+            && (self.start > 0 || self.framing.of_later_part().as_ref() != Some(&self.framing))
+    }
+}
+
+pub const STANDARD_INPUT: &str = "standard input";
+
+/// Who wrote a file's bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    User,
+    /// Standard input, or a copy of it.
+    Pipe,
+    /// Here every byte is data, even a byte-order mark or a CR before an LF.
+    Index,
+}
+
+/// A split whose file is open.
+pub struct OpenSplit<'a> {
+    pub store: &'a Store,
+    pub split: &'a FileSplit,
+    /// That of an index is decoded already.
+    pub file: Reader,
+    pub origin: Origin,
+}
+
+/// An input that is no index.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct UserFile {
+    pub path: String,
+    pub size: u64,
+    pub origin: Origin,
+}
+
+impl UserFile {
+    /// What messages call it.
+    pub fn name(&self) -> &str {
+        if self.origin == Origin::Pipe { STANDARD_INPUT } else { &self.path }
+    }
+}
+
+impl TextFraming {
+    pub fn split(self, path: &str, start: u64, end: u64) -> FileSplit {
+        FileSplit::new(path, start..end, Framing::Text(self))
+    }
+}

@@ -1,0 +1,108 @@
+//! How the records are found among a file's bytes.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::codec::Codec;
+use crate::record_syntax::RecordSyntax;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TextFraming {
+    /// Plain lines. Unless `aligned`, the range may start inside the previous split's last line.
+    Lines { aligned: bool },
+    /// Lines that must be decoded from the file's start; the first `preamble` are no records.
+    Stream { preamble: usize },
+    /// GeoJSON that is not one feature a line.
+    Features,
+    /// An `.rtree` file.
+    Tree,
+    /// Plain records that are not simply lines. The range starts and ends where records do.
+    Records { syntax: RecordSyntax },
+    /// The same, decoded from the file's start.
+    RecordStream { syntax: RecordSyntax, preamble: usize },
+}
+
+impl TextFraming {
+    pub(crate) const PLAIN: Self = Self::Lines { aligned: true };
+
+    /// For records with this syntax, if they need one. With a `preamble` they are a stream.
+    pub fn of(syntax: Option<RecordSyntax>, preamble: Option<usize>) -> Self {
+        match (syntax, preamble) {
+            (None, None) => Self::PLAIN,
+            (None, Some(preamble)) => Self::Stream { preamble },
+            (Some(syntax), None) => Self::Records { syntax },
+            (Some(syntax), Some(preamble)) => Self::RecordStream { syntax, preamble },
+        }
+    }
+
+    pub fn syntax(self) -> Option<RecordSyntax> {
+        match self {
+            Self::Records { syntax } | Self::RecordStream { syntax, .. } => Some(syntax),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Framing {
+    Text(TextFraming),
+    Table(TableFraming),
+}
+
+impl Framing {
+    /// The framing of a range that starts anywhere in the file; `None` if it must be read whole.
+    pub(crate) fn of_later_part(&self) -> Option<Self> {
+        matches!(self, Self::Text(TextFraming::Lines { .. }))
+            .then_some(Self::Text(TextFraming::Lines { aligned: false }))
+    }
+
+    /// Whether a reader that knows only lines and codecs would find the same records.
+    pub fn suits_line_reader(&self, path: &str) -> bool {
+        match (self, Codec::of(path)) {
+            (Self::Text(TextFraming::Lines { .. }), _) => true,
+            // A stream that is not compressed is UTF-16.
+            (Self::Text(TextFraming::Stream { .. }), codec) => {
+                codec != Codec::None && !codec.hadoop_hides_damage()
+            }
+            _ => false,
+        }
+    }
+}
+
+/// A part of a file that is a table. Its format says what the split's range means.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "SavedTableFraming")]
+pub struct TableFraming {
+    /// The name of the format.
+    pub table: Cow<'static, str>,
+    pub file_size: u64,
+    /// Its place among the tables of the file.
+    pub layer: usize,
+}
+
+/// The splits that cd4ae1f saved do not name their format.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum SavedTableFraming {
+    Named { table: String, file_size: u64, layer: usize },
+    Parquet { file_size: u64 },
+    Shapefile { layer: usize },
+}
+
+impl From<SavedTableFraming> for TableFraming {
+    fn from(saved: SavedTableFraming) -> Self {
+        match saved {
+            SavedTableFraming::Named { table, file_size, layer } => {
+                Self { table: table.into(), file_size, layer }
+            }
+            SavedTableFraming::Parquet { file_size } => {
+                Self { table: "parquet".into(), file_size, layer: 0 }
+            }
+            SavedTableFraming::Shapefile { layer } => {
+                Self { table: "shapefile".into(), file_size: 0, layer }
+            }
+        }
+    }
+}

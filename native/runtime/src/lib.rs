@@ -1,0 +1,13 @@
+//! What any layer may need: threads, progress, cache hints and units.
+
+#![forbid(unsafe_code)]
+
+pub mod byte_list;
+pub mod error;
+pub mod huge_pages;
+pub mod parallel;
+pub mod prefetch;
+pub mod progress;
+pub mod read_ahead;
+pub mod standard_input;
+pub mod units;

@@ -1,0 +1,17 @@
+//! Arrow: the columns of records, a folder for each format, and the sinks of results. Nothing here
+//! knows a plan or a version.
+
+#![forbid(unsafe_code)]
+
+pub mod appending;
+pub mod cell_format;
+mod csv;
+pub mod formats;
+pub mod input;
+mod parquet;
+pub mod results;
+pub mod rows;
+pub mod schema;
+pub mod shapefile;
+mod spatialhadoop;
+pub mod text_input;

@@ -1,0 +1,171 @@
+//! Finds a table's geometry as that of a CSV file is found: by the options, by what the file
+//! declares, by the usual names, and last by what the columns hold.
+
+use arrow_array::RecordBatch;
+use arrow_schema::DataType;
+use gridwright_crs::Crs;
+use gridwright_geometry::tree::Geometry;
+use gridwright_records::other_formats::shell_word;
+use gridwright_runtime::error::{Error, Result, listed};
+use gridwright_text::column_options::{ColumnOptions, RecordShape};
+use gridwright_text::layout::columns::Columns;
+use gridwright_text::layout::names;
+use gridwright_text::values::geometry_field;
+
+use super::columns::{geometry_at, texts};
+use super::schema::{GeometryColumn, GeometrySource, TableSchema};
+
+fn value_type(data_type: &DataType) -> &DataType {
+    if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
+}
+
+fn is_binary(data_type: &DataType) -> bool {
+    use DataType::{Binary, BinaryView, FixedSizeBinary, LargeBinary};
+    matches!(value_type(data_type), Binary | LargeBinary | BinaryView | FixedSizeBinary(_))
+}
+
+fn is_text(data_type: &DataType) -> bool {
+    matches!(value_type(data_type), DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
+}
+
+/// A table whose geometry is still to be chosen. Its schema's `further` has every declared column
+/// of geometries, and its `source` means nothing yet.
+pub(crate) struct Candidates<'a> {
+    pub name: &'a str,
+    pub table: TableSchema,
+    /// The column that the file declares as its geometry.
+    pub primary: Option<String>,
+    pub first_rows: &'a dyn Fn() -> Result<Option<RecordBatch>>,
+}
+
+impl TableSchema {
+    /// The same columns, for options that may name another geometry.
+    pub(crate) fn with_options(&self, name: &str, options: &ColumnOptions) -> Result<Self> {
+        let mut table = self.clone();
+        let primary = self.encoded_column().map(|column| self.fields()[column].name().clone());
+        table.further.extend(primary.clone().map(|name| (name, self.primary.clone())));
+        Candidates { name, table, primary, first_rows: &|| Ok(None) }.choose(options)
+    }
+}
+
+impl Candidates<'_> {
+    pub fn choose(mut self, options: &ColumnOptions) -> Result<TableSchema> {
+        let names = self.table.names();
+        if let Some(at) = (0..names.len()).find(|&at| names[..at].contains(&names[at])) {
+            let problem = format!("it has two columns named {:?}; rename one", names[at]);
+            return Err(Error::input(self.name, problem));
+        }
+        let columns = match options.chosen.is_empty() {
+            true => self.find(&names, options.shape)?,
+            false => self.resolve(&names, options)?,
+        };
+        let source = self.source(columns).ok_or_else(|| {
+            let held = columns.numbers().iter().map(|&at| &self.table.fields()[at]);
+            let held = listed(held.map(|it| format!("{:?} is {}", it.name(), it.data_type())));
+            Error::input(self.name, format!("{held}, which gives no geometry; name other columns"))
+        })?;
+        let declared = match source {
+            GeometrySource::Encoded(column) => self.table.further.remove(&names[column]),
+            _ => None,
+        };
+        let mut primary = match declared {
+            Some(declared) => declared,
+            None if options.crs.is_some() => GeometryColumn::default(),
+            None => GeometryColumn {
+                crs: self.undeclared_crs(&names, columns)?,
+                ..GeometryColumn::default()
+            },
+        };
+        primary.crs = options.crs.clone().unwrap_or(primary.crs);
+        Ok(TableSchema { source, primary, ..self.table })
+    }
+
+    fn resolve(&self, names: &[String], options: &ColumnOptions) -> Result<Columns> {
+        let is_there = |columns: &Columns| columns.numbers().iter().all(|&at| at < names.len());
+        let columns = options.resolve(names).filter(is_there).ok_or_else(|| {
+            let has = listed(names.iter().map(|name| format!("{name:?}")));
+            Error::input(
+                self.name,
+                format!("it lacks one of the columns {:?}; it has {has}", options.chosen),
+            )
+        })?;
+        options.check(&columns).map(|()| columns)
+    }
+
+    /// `None` if the columns' types cannot give a geometry.
+    fn source(&self, columns: Columns) -> Option<GeometrySource> {
+        let field = |column: usize| &self.table.fields()[column];
+        let is_number = |&at: &usize| {
+            value_type(field(at).data_type()).is_numeric() || is_text(field(at).data_type())
+        };
+        match columns {
+            Columns::Geometry(at) if is_text(field(at).data_type()) => {
+                Some(GeometrySource::Text(at))
+            }
+            Columns::Geometry(at) => (is_binary(field(at).data_type())
+                || self.table.further.contains_key(field(at).name()))
+            .then_some(GeometrySource::Encoded(at)),
+            Columns::Point(at) => at.iter().all(is_number).then_some(GeometrySource::Point(at)),
+            Columns::Box(at) => at.iter().all(is_number).then_some(GeometrySource::Box(at)),
+            _ => None,
+        }
+    }
+
+    fn find(&self, names: &[String], shape: Option<RecordShape>) -> Result<Columns> {
+        let named = |is_wanted: &dyn Fn(&String) -> bool| -> Vec<Columns> {
+            (0..names.len()).filter(|&at| is_wanted(&names[at])).map(Columns::Geometry).collect()
+        };
+        let steps: [&dyn Fn() -> Result<Vec<Columns>>; 6] = [
+            &|| Ok(named(&|name| Some(name) == self.primary.as_ref())),
+            &|| Ok(named(&|name| self.table.further.contains_key(name))),
+            &|| Ok(names::geometry_columns(names)),
+            &|| Ok(names::coordinate_columns(names)),
+            &|| self.holding_geometries(names),
+            &|| Ok(names::loose_coordinate_columns(names)),
+        ];
+        for step in steps {
+            let mut found = step()?;
+            found.retain(|it| {
+                self.source(*it).is_some() && shape.is_none_or(|shape| shape.allows(it))
+            });
+            match found[..] {
+                [] => {}
+                [columns] => return Ok(columns),
+                _ => {
+                    let flags: Vec<String> =
+                        found.iter().map(|it| it.flags(|at| shell_word(&names[at]))).collect();
+                    let problem =
+                        format!("it has several geometries; choose one of: {}", flags.join("; "));
+                    return Err(Error::input(self.name, problem));
+                }
+            }
+        }
+        let has = listed(names.iter().map(|name| format!("{name:?}")));
+        let remedy = "name it with --geometry, --x and --y, or --box";
+        Err(Error::input(self.name, format!("no geometry was found among {has}; {remedy}")))
+    }
+
+    /// That of EWKB or EWKT in the first rows, or what the columns' names say.
+    fn undeclared_crs(&self, names: &[String], columns: Columns) -> Result<Crs> {
+        let Columns::Geometry(column) = columns else { return Ok(names::crs_of(names, columns)) };
+        let first = (self.first_rows)()?.and_then(|rows| first_geometry(&rows, &names[column]));
+        let crs = first.and_then(|it| it.srid).map_or(Ok(Crs::Unknown), Crs::of_epsg_code);
+        Crs::choose(None, crs).map_err(|problem| Error::input(self.name, problem))
+    }
+
+    fn holding_geometries(&self, names: &[String]) -> Result<Vec<Columns>> {
+        let Some(rows) = (self.first_rows)()? else { return Ok(Vec::new()) };
+        let holding = (0..names.len()).filter(|&at| first_geometry(&rows, &names[at]).is_some());
+        Ok(holding.map(Columns::Geometry).collect())
+    }
+}
+
+fn first_geometry(rows: &RecordBatch, name: &str) -> Option<Geometry> {
+    let column = rows.column_by_name(name)?;
+    let text = is_text(column.data_type()).then(|| texts(column).ok()).flatten();
+    let geometry = |row| match &text {
+        Some(text) => Geometry::of(|it| geometry_field(text.value(row).as_bytes(), it)).ok(),
+        None => is_binary(column.data_type()).then(|| geometry_at(column, None, row).ok())?,
+    };
+    (0..rows.num_rows()).filter_map(geometry).find(|it| !it.is_null())
+}

@@ -1,0 +1,19 @@
+//! Records that are rows of a table with typed columns: what Parquet and Shapefiles hold.
+
+pub(crate) mod column_choice;
+pub mod column_types;
+pub(crate) mod columns;
+pub mod csv_fields;
+pub(crate) mod dictionaries;
+pub mod field_marks;
+pub mod from_text;
+mod geoarrow;
+mod packed_text;
+pub mod record;
+pub mod result_schema;
+pub mod schema;
+pub(crate) mod sort;
+pub(crate) mod source;
+mod text_columns;
+pub mod to_text;
+pub(crate) mod typed_text;

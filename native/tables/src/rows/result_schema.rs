@@ -1,0 +1,91 @@
+//! The columns of a result or of a file that is written. Unlike a table's, they need no geometry.
+
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use gridwright_crs::Crs;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::schema::{GeometryColumn, TableSchema, load_arrow, save_arrow};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ResultSchema {
+    /// As readers are to see them. Batches have their `plain_type`.
+    #[serde(serialize_with = "save_arrow", deserialize_with = "load_arrow")]
+    pub arrow: SchemaRef,
+    /// For each column, what is known of its geometries if it has some.
+    pub geometries: Vec<Option<GeometryColumn>>,
+    /// The column that gives a row its place.
+    pub primary: Option<usize>,
+    /// What a file calls the boxes that it computes from that column.
+    pub covering: Option<String>,
+}
+
+impl From<&TableSchema> for ResultSchema {
+    fn from(table: &TableSchema) -> Self {
+        let geometry = |(at, field): (usize, &Arc<Field>)| match table.encoded_column() == Some(at)
+        {
+            true => Some(table.primary.clone()),
+            false => table.further.get(field.name()).cloned(),
+        };
+        Self {
+            arrow: table.arrow.clone(),
+            geometries: table.fields().iter().enumerate().map(geometry).collect(),
+            primary: table.encoded_column(),
+            covering: table.covering.clone(),
+        }
+    }
+}
+
+/// Dictionaries and views share their values between rows, so a few rows could hold on to the
+/// memory of many, and their size in bytes would not be known.
+pub(crate) fn plain_type(declared: &DataType) -> DataType {
+    match declared {
+        DataType::Dictionary(_, values) => plain_type(values),
+        DataType::Utf8View => DataType::Utf8,
+        DataType::BinaryView => DataType::Binary,
+        other => other.clone(),
+    }
+}
+
+impl ResultSchema {
+    pub fn fields(&self) -> impl Iterator<Item = Field> {
+        self.arrow.fields().iter().map(|field| (**field).clone())
+    }
+
+    /// That of its batches.
+    pub fn plain(&self) -> SchemaRef {
+        let plain = |field: Field| field.clone().with_data_type(plain_type(field.data_type()));
+        Arc::new(Schema::new(Vec::from_iter(self.fields().map(plain))))
+    }
+
+    /// For a caller, who learns of the geometries and their CRS from GeoArrow's extension types.
+    pub fn with_extension_types(&self) -> SchemaRef {
+        let marked = |(mut field, geometry): (Field, &Option<GeometryColumn>)| {
+            if let Some(geometry) = geometry {
+                let encoding =
+                    geometry.geoarrow.map_or("wkb".into(), |it| it.name().to_lowercase());
+                field.metadata_mut().insert("ARROW:extension:name", format!("geoarrow.{encoding}"));
+                field
+                    .metadata_mut()
+                    .insert("ARROW:extension:metadata", extension_metadata(geometry).to_string());
+            }
+            field
+        };
+        let fields = Vec::from_iter(self.fields().zip(&self.geometries).map(marked));
+        Arc::new(Schema::new_with_metadata(fields, self.arrow.metadata().clone()))
+    }
+}
+
+fn extension_metadata(geometry: &GeometryColumn) -> Value {
+    let mut metadata = match &geometry.crs {
+        Crs::Unknown => json!({}),
+        Crs::Crs84 => json!({ "crs": "OGC:CRS84", "crs_type": "authority_code" }),
+        Crs::ProjJson(definition) => json!({ "crs": definition, "crs_type": "projjson" }),
+    };
+    if geometry.is_spherical {
+        metadata["edges"] = "spherical".into();
+    }
+    metadata
+}

@@ -1,0 +1,131 @@
+//! What the records are: text with a layout, or the rows of a table.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use gridwright_crs::Crs;
+use gridwright_records::record_syntax::RecordSyntax;
+use gridwright_runtime::error::{Error, Result};
+use gridwright_text::layout::Layout;
+use gridwright_text::record_schema::RecordSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::rows::column_types::ColumnTypes;
+use crate::rows::schema::TableSchema;
+
+/// What the records are.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Schema {
+    Text(Layout),
+    Table(Arc<TableSchema>),
+}
+
+impl From<TableSchema> for Schema {
+    fn from(table: TableSchema) -> Self {
+        Self::Table(Arc::new(table))
+    }
+}
+
+fn mixed_inputs() -> Error {
+    Error::Usage("text cannot be mixed with Parquet or Shapefiles; index them apart".into())
+}
+
+impl Schema {
+    /// Whether the records of both can share an index.
+    pub fn reads_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Text(own), Self::Text(other)) => own.reads_like(other),
+            (Self::Table(own), Self::Table(other)) => own.difference(other).is_none(),
+            _ => false,
+        }
+    }
+
+    pub fn as_text(&self) -> Result<&Layout> {
+        if let Self::Text(layout) = self { Ok(layout) } else { Err(mixed_inputs()) }
+    }
+
+    pub fn as_table(&self) -> Result<&TableSchema> {
+        if let Self::Table(table) = self { Ok(table) } else { Err(mixed_inputs()) }
+    }
+
+    /// How the records are parsed when they are read as text.
+    pub fn as_layout(&self) -> Layout {
+        match self {
+            Self::Text(layout) => layout.clone(),
+            Self::Table(table) => table.as_layout(),
+        }
+    }
+
+    /// The columns of GeoParquet files for these records.
+    pub fn as_stored_table(&self, types: &ColumnTypes) -> Result<TableSchema> {
+        match self {
+            Self::Text(layout) => types.table(layout),
+            Self::Table(table) => Ok(table.as_stored()),
+        }
+    }
+
+    /// `None` unless its records are text that may hold line breaks.
+    pub fn record_syntax(&self) -> Option<RecordSyntax> {
+        self.as_text().ok()?.record_syntax()
+    }
+
+    pub fn spans_lines(&self) -> bool {
+        self.record_syntax().is_some()
+    }
+
+    /// That which the input or the user has named, or which the names of its columns imply.
+    pub fn known_crs(&self) -> Crs {
+        match self {
+            Self::Text(layout) => layout.crs.clone().unwrap_or_else(|| layout.implied_crs()),
+            Self::Table(table) => table.primary.crs.clone(),
+        }
+    }
+
+    pub fn with_crs(mut self, crs: Crs) -> Self {
+        match &mut self {
+            Self::Text(layout) => layout.crs = Some(crs),
+            Self::Table(table) => Arc::make_mut(table).primary.crs = crs,
+        }
+        self
+    }
+}
+
+impl Deref for Schema {
+    type Target = dyn RecordSchema;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Text(layout) => layout,
+            Self::Table(table) => &**table,
+        }
+    }
+}
+
+impl fmt::Display for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&**self, f)
+    }
+}
+
+impl TableSchema {
+    /// Refuses the file called `name`, which has these columns, unless it can join `decided_by`.
+    pub(crate) fn check_like(
+        &self,
+        name: &str,
+        schema: &Schema,
+        decided_by: &str,
+    ) -> Result<(), Error> {
+        let difference = match schema {
+            Schema::Table(other) => self.difference(other),
+            Schema::Text(_) => Some("this is a table, and that is text".into()),
+        };
+        difference.map_or(Ok(()), |difference| {
+            Err(Error::input(
+                name,
+                format!("it differs from {decided_by}: {difference}. Index the two apart"),
+            ))
+        })
+    }
+}

@@ -1,0 +1,192 @@
+//! Turns any run of GeoJSON texts into one feature a line, holding one feature at a time.
+//!
+//! ```text
+//! texts      = (RS? (collection | array | object) ","?)*
+//! collection = an object with the member "features": array
+//! array      = "[" (value ("," value)*)? "]"
+//! ```
+//!
+//! Only brackets and strings are followed here; the record parser checks each line in full. A
+//! feature keeps its bytes, except for line breaks and the blanks around them.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use gridwright_geometry::malformed::Malformed;
+use gridwright_records::codec::damage::invalid;
+use gridwright_runtime::units::KIB;
+
+pub(crate) const RECORD_SEPARATOR: u8 = 0x1e;
+
+#[derive(Clone, Copy)]
+enum Position {
+    BetweenTexts,
+    InArray { in_collection: bool, is_first: bool },
+}
+
+pub struct Features<R> {
+    source: BufReader<R>,
+    position: Position,
+    line: Vec<u8>,
+    served: usize,
+    count: u64,
+    max_record: usize,
+}
+
+impl<R: Read> Features<R> {
+    pub fn new(source: R, max_record: usize) -> Self {
+        let source = BufReader::with_capacity(256 * KIB, source);
+        Self {
+            source,
+            position: Position::BetweenTexts,
+            line: Vec::new(),
+            served: 0,
+            count: 0,
+            max_record,
+        }
+    }
+
+    fn fail(&self, problem: impl std::fmt::Display) -> io::Error {
+        invalid(format!("at feature {}, {problem}", self.count + 1))
+    }
+
+    #[inline]
+    fn peek(&mut self) -> io::Result<Option<u8>> {
+        Ok(self.source.fill_buf()?.first().copied())
+    }
+
+    #[inline]
+    fn take(&mut self) -> io::Result<u8> {
+        let cut_off = "the JSON ends early: the file is truncated, or lacks a closing bracket";
+        let byte = self.peek()?.ok_or_else(|| self.fail(cut_off))?;
+        self.source.consume(1);
+        Ok(byte)
+    }
+
+    fn skip_blanks(&mut self) -> io::Result<Option<u8>> {
+        while self
+            .peek()?
+            .is_some_and(|byte| byte.is_ascii_whitespace() || byte == RECORD_SEPARATOR)
+        {
+            self.source.consume(1);
+        }
+        self.peek()
+    }
+
+    #[inline]
+    fn keep(&mut self, byte: u8) -> io::Result<()> {
+        if self.line.len() >= self.max_record {
+            let cause = Malformed::TooLong(self.max_record);
+            return Err(self.fail(format!("{cause}; raise --max-record")));
+        }
+        self.line.push(byte);
+        Ok(())
+    }
+
+    fn copy_string(&mut self) -> io::Result<()> {
+        let mut escaped = false;
+        loop {
+            let byte = self.take()?;
+            if byte == b'\n' {
+                return Err(self.fail("a JSON string has a line break; write it as \\n"));
+            }
+            self.keep(byte)?;
+            if byte == b'"' && !escaped {
+                return Ok(());
+            }
+            escaped = byte == b'\\' && !escaped;
+        }
+    }
+
+    /// Copies until `depth` brackets have closed. In a top-level object it stops early, and
+    /// returns true, at the start of the `features` array.
+    fn copy_nested(&mut self, mut depth: usize, is_top: bool) -> io::Result<bool> {
+        while depth > 0 {
+            let byte = self.take()?;
+            match byte {
+                b'\n' | b'\r' => {
+                    self.line.truncate(self.line.trim_ascii_end().len());
+                    let next = self.skip_blanks()?;
+                    // Joining `1` and `2` would turn broken JSON into a wrong number.
+                    let is_word = |byte: &u8| !b"{}[],:\"".contains(byte);
+                    if self.line.last().is_some_and(is_word) && next.as_ref().is_some_and(is_word) {
+                        self.keep(b' ')?;
+                    }
+                    continue;
+                }
+                b'[' if is_top && depth == 1 && self.follows_features_key() => return Ok(true),
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth -= 1,
+                _ => {}
+            }
+            self.keep(byte)?;
+            if byte == b'"' {
+                self.copy_string()?;
+            }
+        }
+        Ok(false)
+    }
+
+    fn follows_features_key(&self) -> bool {
+        let key = self.line.trim_ascii_end().strip_suffix(b":").map(<[u8]>::trim_ascii_end);
+        let before = key.and_then(|key| key.strip_suffix(b"\"features\""));
+        before.is_some_and(|before| !before.ends_with(b"\\"))
+    }
+
+    /// Copies the object that comes next; false if it turns out to be a collection.
+    fn copy_object(&mut self, is_top: bool) -> io::Result<bool> {
+        match self.take()? {
+            b'{' => self.keep(b'{')?,
+            other => {
+                return Err(self
+                    .fail(format!("{:?} stands where a JSON object belongs", char::from(other))));
+            }
+        }
+        Ok(!self.copy_nested(1, is_top)?)
+    }
+
+    fn next_feature(&mut self) -> io::Result<bool> {
+        let array = |in_collection, is_first| Position::InArray { in_collection, is_first };
+        loop {
+            self.line.clear();
+            match (self.position, self.skip_blanks()?) {
+                (Position::BetweenTexts, None) => return Ok(false),
+                (Position::BetweenTexts, Some(b',')) => _ = self.take()?,
+                (Position::BetweenTexts, Some(b'[')) => {
+                    self.take()?;
+                    self.position = array(false, true);
+                }
+                (Position::BetweenTexts, _) if self.copy_object(true)? => return Ok(true),
+                (Position::BetweenTexts, _) => self.position = array(true, true),
+                (Position::InArray { in_collection, .. }, Some(b']')) => {
+                    self.take()?;
+                    let has_more = in_collection && self.copy_nested(1, true)?;
+                    self.position =
+                        if has_more { array(true, true) } else { Position::BetweenTexts };
+                }
+                (Position::InArray { in_collection, is_first }, _) => {
+                    if !is_first && self.take()? != b',' {
+                        return Err(self.fail("a comma is missing between two features"));
+                    }
+                    self.skip_blanks()?;
+                    self.position = array(in_collection, false);
+                    return self.copy_object(false);
+                }
+            }
+        }
+    }
+}
+
+impl<R: Read> Read for Features<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.served == self.line.len() {
+            self.served = 0;
+            if self.next_feature()? {
+                self.line.push(b'\n');
+                self.count += 1;
+            }
+        }
+        let count = (&self.line[self.served..]).read(buffer)?;
+        self.served += count;
+        Ok(count)
+    }
+}

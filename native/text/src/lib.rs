@@ -1,0 +1,27 @@
+//! Text: the source for delimited lines and GeoJSON, and SpatialHadoop's cell format.
+//!
+//! Here, and in `csv`, a record is a line. Nothing allocates for a delimited or WKT record.
+
+#![forbid(unsafe_code)]
+
+mod chunks;
+pub mod column_options;
+pub mod coordinates;
+pub mod features;
+pub mod file_start;
+pub mod input;
+pub mod json_keys;
+pub mod layout;
+pub mod parser;
+pub mod pipe;
+pub mod record_schema;
+pub mod rtree;
+pub mod scan;
+pub mod shape;
+pub mod sniff;
+pub mod source;
+mod split;
+mod unpack;
+pub mod values;
+pub mod whole_file;
+pub mod written;
