@@ -65,7 +65,7 @@ enum Command {
 
 pub fn parse() -> Result<ArgMatches> {
     let text = |arg: std::ffi::OsString| {
-        arg.into_string().map_err(|arg| Error::Usage(format!("{arg:?} is not UTF-8; rename it")))
+        arg.into_string().map_err(|arg| Error::usage(format!("{arg:?} is not UTF-8; rename it")))
     };
     let args = std::env::args_os().skip(1).map(text).collect::<Result<Vec<_>, _>>()?;
     Ok(Cli::command()

@@ -174,7 +174,7 @@ pub fn check_prefix(prefix: &str) -> Result<()> {
     if is_hidden(prefix) || prefix.contains(|c: char| c.is_control() || "/\\,:".contains(c)) {
         let rule =
             "may not start with _ or a dot, nor hold a slash, comma, colon or control character";
-        return Err(Error::Usage(format!("the prefix {prefix:?} {rule}")));
+        return Err(Error::usage(format!("the prefix {prefix:?} {rule}")));
     }
     Ok(())
 }

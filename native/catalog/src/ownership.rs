@@ -5,6 +5,8 @@ use std::collections::HashSet;
 
 use gridwright_partition::sindex::Sindex;
 use gridwright_runtime::error::{Error, Result, listed};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use gridwright_storage::Entry;
 use gridwright_storage::path::{is_draft, join};
 use gridwright_storage::store::Store;
@@ -42,8 +44,9 @@ pub(crate) fn is_litter(entry: &Entry) -> bool {
 /// Fails unless `dir` is empty, or is an index that holds nothing else.
 pub(crate) fn check_only_an_index(store: &Store, dir: &str) -> Result<()> {
     let refuse = |problem: String, remedy: &str| {
-        let problem = format!("{problem}, so --overwrite does not replace it; {remedy}");
-        Err(Error::input(dir, format!("{problem}, or choose another output")))
+        let problem =
+            message![problem, ", so ", Setting::Overwrite, " does not replace it; ", remedy];
+        Err(Error::input(dir, message![problem, ", or choose another output"]))
     };
     let not_an_index = |why: &str| refuse(format!("it is not an index{why}"), "remove it yourself");
     if !store.existing(dir)?.is_dir {

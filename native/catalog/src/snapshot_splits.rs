@@ -7,6 +7,8 @@ use gridwright_geometry::region::Region;
 use gridwright_records::batch::EachRecord;
 use gridwright_records::file_split::FileSplit;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use gridwright_runtime::units::MIB;
 use gridwright_storage::path::split_name;
 use gridwright_tables::input::ReadOptions;
@@ -105,8 +107,12 @@ impl Snapshot {
         if !self.format().stores_text() {
             let is_moved = self.saved_schema().is_some_and(|it| !it.agrees_with(&self.columns));
             if is_moved && self.sindex().replicates() {
-                let remedy = "index it with --sindex str first, and then by the other columns";
-                return Err(Error::input(self.dir(), format!("it has replicas; {remedy}")));
+                let remedy = message![
+                    "index it with ",
+                    Setting::Sindex.to("str"),
+                    " first, and then by the other columns"
+                ];
+                return Err(Error::input(self.dir(), message!["it has replicas; ", remedy]));
             }
         } else if let Some(saved) = self.saved_schema().filter(|saved| !saved.reads_like(schema)) {
             // What the old columns could not place, the new ones may.

@@ -1,6 +1,8 @@
 //! Makes an output whole or absent: the index is built beside it and then renamed.
 
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use gridwright_storage::path::{is_hidden, join, split_name, split_root};
 use gridwright_storage::store::Store;
 use gridwright_storage::{Durability, owner};
@@ -98,7 +100,7 @@ impl Staging {
     pub fn resume(store: &Store, built: &str, output: &str, if_exists: IfExists) -> Result<Self> {
         let (dir, name) = split_name(built);
         if name != scratch::NEW || !scratch::is_scratch(dir) {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "{built} is not a directory that `submit --dry-run` named"
             )));
         }
@@ -114,7 +116,7 @@ impl Staging {
         let resolved = if exists { store.resolve(output)? } else { output.into() };
         let (parent, name) = split_name(&resolved);
         if ["", ".", "..", "-"].contains(&name) {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "the output must name a new directory, and {output:?} does not"
             )));
         }
@@ -157,12 +159,18 @@ impl Staging {
             let (is_local, path) = place(input)?;
             if is_local == output.0 && path.starts_with(&output.1) {
                 let problem = match self.if_exists {
-                    IfExists::Replace => format!(
-                        "it holds the input {input}, so --overwrite does not replace it; choose another output"
-                    ),
-                    IfExists::Refuse => format!(
-                        "it holds the input {input}; to append that, copy it elsewhere first"
-                    ),
+                    IfExists::Replace => message![
+                        "it holds the input ",
+                        input,
+                        ", so ",
+                        Setting::Overwrite,
+                        " does not replace it; choose another output"
+                    ],
+                    IfExists::Refuse => message![
+                        "it holds the input ",
+                        input,
+                        "; to append that, copy it elsewhere first"
+                    ],
                 };
                 return Err(Error::input(&self.output, problem));
             }
@@ -199,10 +207,10 @@ impl Staging {
 
     fn put_in_place(mut self) -> Result<()> {
         if self.store.is_object_store(&self.output)? {
-            let remedy = "leave out --publish, or use `index` or `submit`";
+            let remedy = message!["leave out ", Setting::Publish, ", or use `index` or `submit`"];
             return Err(Error::input(
                 &self.output,
-                format!("an object store cannot rename a directory; {remedy}"),
+                message!["an object store cannot rename a directory; ", remedy],
             ));
         }
         let replaces = self.check_replaceable()?;

@@ -18,11 +18,9 @@ impl Paths {
     /// The inputs and the output. They are one argument so that options may stand between them.
     pub fn split(&self) -> Result<(&[String], &str)> {
         match &self.paths[..] {
-            paths if paths.iter().any(String::is_empty) => {
-                Err(Error::Usage("a path is empty".into()))
-            }
+            paths if paths.iter().any(String::is_empty) => Err(Error::usage("a path is empty")),
             [inputs @ .., output] if !inputs.is_empty() => Ok((inputs, output)),
-            _ => Err(Error::Usage("give at least one INPUT, and then the OUTPUT".into())),
+            _ => Err(Error::usage("give at least one INPUT, and then the OUTPUT")),
         }
     }
 }
@@ -42,7 +40,7 @@ impl<T: Args> JobOptions<T> {
     pub fn split(&self) -> Result<(&[String], &str)> {
         match self.paths.split()? {
             (inputs, _) if inputs.iter().any(|input| input == "-") => {
-                Err(Error::Usage("a job cannot read standard input; put it in a file first".into()))
+                Err(Error::usage("a job cannot read standard input; put it in a file first"))
             }
             paths => Ok(paths),
         }
@@ -67,6 +65,14 @@ pub fn typed_options<T: Args>(matches: &ArgMatches) -> Vec<(String, Option<Strin
 
 /// Reads `T` from settings that go by its options' long names. A flag's setting is `true` or `false`.
 pub fn from_settings<'a, T: Args>(setting: impl Fn(&str) -> Option<&'a str>) -> Result<T> {
+    parse_options(words_for(&T::augment_args(Command::new("")), setting))
+}
+
+/// The command line that says what such settings say.
+pub(crate) fn words_for<'a>(
+    command: &Command,
+    setting: impl Fn(&str) -> Option<&'a str>,
+) -> Vec<String> {
     let word = |arg: &clap::Arg| {
         let (name, value) = (arg.get_long()?, setting(arg.get_long()?)?);
         match value.trim().to_ascii_lowercase().parse() {
@@ -76,5 +82,5 @@ pub fn from_settings<'a, T: Args>(setting: impl Fn(&str) -> Option<&'a str>) -> 
             _ => Some(format!("--{name}={value}")),
         }
     };
-    parse_options(T::augment_args(Command::new("")).get_arguments().filter_map(word))
+    command.get_arguments().filter_map(word).collect()
 }

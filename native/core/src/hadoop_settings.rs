@@ -35,7 +35,7 @@ pub trait HadoopSettings {
     }
 
     fn parsed_setting<T>(&self, key: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
-        let refuse = |value| Error::Usage(format!("Hadoop's setting {key} cannot be {value:?}"));
+        let refuse = |value| Error::usage(format!("Hadoop's setting {key} cannot be {value:?}"));
         self.setting(key)?.map(|value| parse(value.trim()).ok_or_else(|| refuse(value))).transpose()
     }
 
@@ -75,7 +75,7 @@ pub trait HadoopSettings {
             return Ok(Compression::Ours(named.unwrap_or(Codec::None)));
         }
         let refuse = |codec: &str| {
-            Err(Error::Usage(format!(
+            Err(Error::usage(format!(
                 "gridwright cannot read what the job's output codec writes ({codec}); choose gzip, \
                  bzip2, zstd, deflate, snappy, lz4 or none with --compress or gridwright.compress"
             )))
@@ -114,7 +114,7 @@ pub trait HadoopSettings {
     /// For a mapper that is given lines, and not files.
     fn check_every_line_arrives(&self) -> Result<()> {
         let Some((key, safe)) = first_changed(self, &DROPS_INPUT)? else { return Ok(()) };
-        Err(Error::Usage(format!(
+        Err(Error::usage(format!(
             "under {key} Hadoop leaves out lines; pass -D {key}={safe}, or use `gridwright submit`"
         )))
     }

@@ -4,13 +4,13 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use gridwright_crs::Crs;
 use gridwright_jobs::join::condition::Condition;
-use gridwright_jobs::join::plan::Side;
 use gridwright_jobs::join::settings::Join;
 use gridwright_jobs::measure::Distance;
+use gridwright_runtime::side::Side;
 use gridwright_storage::store::Store;
 use gridwright_text::column_options::ColumnOptions;
 
-use crate::arguments::from_settings;
+use crate::arguments::words_for;
 use crate::layout_options::LayoutOptions;
 use crate::options::{memory_size, record_size};
 use crate::sync_options::SyncOptions;
@@ -149,13 +149,19 @@ impl Args for SideColumns {
 impl FromArgMatches for SideColumns {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let of_side = |side: Side| {
-            let typed = |option: &str| matches.get_one::<String>(&prefixed(side, option));
-            let OneSide { layout, crs } = from_settings(|it| typed(it).map(String::as_str))
-                .map_err(|error| {
-                    let problem = side.in_advice(error).to_string();
-                    let cause = problem.split("\n\n").next().unwrap_or(&problem);
-                    clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{cause}\n"))
-                })?;
+            // The options keep their ids, which their conflicts go by, and only their names gain the side.
+            let renamed = |arg: Arg| match arg.get_long().map(|it| prefixed(side, it)) {
+                Some(name) => arg.long(name),
+                None => arg,
+            };
+            let command = OneSide::augment_args(Command::new("join"))
+                .mut_args(renamed)
+                .no_binary_name(true)
+                .disable_help_flag(true);
+            let words =
+                words_for(&command, |name| matches.get_one::<String>(name).map(String::as_str));
+            let OneSide { layout, crs } =
+                OneSide::from_arg_matches(&command.try_get_matches_from(words)?)?;
             Ok::<_, clap::Error>(ColumnOptions { crs, ..layout.columns() })
         };
         Ok(Self([of_side(Side::Left)?, of_side(Side::Right)?]))

@@ -60,7 +60,10 @@ pub use gridwright_partition::cell::Cell;
 pub use gridwright_partition::sindex::Sindex;
 pub use gridwright_records::dialect::Escape;
 pub use gridwright_runtime::error::{Error, Place, Result};
+pub use gridwright_runtime::message::Message;
 pub use gridwright_runtime::progress::Progress;
+pub use gridwright_runtime::setting::{NamedSetting, Setting};
+pub use gridwright_runtime::side::Side;
 pub use gridwright_storage::store::Store;
 pub use gridwright_text::column_options::{
     AxisOrder, ColumnOptions, HeaderChoice, RecordShape, Thousands,
@@ -80,6 +83,7 @@ pub mod frontend {
     pub use crate::filter_options::FilterOptions;
     pub use crate::hadoop_settings::{HadoopSettings, PINNED_SETTINGS};
     pub use crate::join_options::JoinOptions;
+    pub use crate::parsing::usage_error;
     pub use crate::spellings::respell;
     pub use crate::sync_options::SyncOptions;
     pub use gridwright_jobs::append::{Append, AppendPlan};

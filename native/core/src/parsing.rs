@@ -12,7 +12,10 @@ pub(crate) fn parse_options<T: Args>(
     let parsed = command
         .try_get_matches_from(args.into_iter().map(Into::into))
         .and_then(|matches| T::from_arg_matches(&matches));
-    parsed.map_err(|error| {
-        Error::Usage(error.to_string().trim_start_matches("error: ").trim_end().into())
-    })
+    parsed.map_err(usage_error)
+}
+
+/// Each front puts its own word before an error, so clap's is left out.
+pub fn usage_error(error: clap::Error) -> Error {
+    Error::usage(error.to_string().trim_start_matches("error: ").trim_end())
 }

@@ -8,6 +8,9 @@ pub mod unit;
 use std::fmt;
 use std::str::FromStr;
 
+use gridwright_runtime::message;
+use gridwright_runtime::message::Message;
+use gridwright_runtime::setting::Setting;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -70,8 +73,11 @@ impl Crs {
     }
 
     /// The CRS of an input that `declares` one, when the user may have `chosen` another.
-    pub fn choose(chosen: Option<&Self>, declares: Result<Self, String>) -> Result<Self, String> {
-        chosen.cloned().map_or(declares, Ok).map_err(|it| format!("{it}; name the CRS with --crs"))
+    pub fn choose(chosen: Option<&Self>, declares: Result<Self, String>) -> Result<Self, Message> {
+        chosen
+            .cloned()
+            .map_or(declares, Ok)
+            .map_err(|it| message![it, "; name the CRS with ", Setting::Crs])
     }
 }
 

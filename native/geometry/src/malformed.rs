@@ -39,7 +39,7 @@ pub enum Malformed {
     ValueWithLineBreak,
     #[error("the records have more than {0} different columns")]
     TooWide(usize),
-    #[error("a quote opens here and is not closed, within the limit of --max-record")]
+    #[error("a quote opens here and is not closed, within the limit for a record")]
     UnclosedQuote,
     #[error("a quote follows a backslash, which may or may not escape it")]
     BackslashQuote,
@@ -53,7 +53,7 @@ pub enum Malformed {
     Curve(&'static str),
     #[error("a vertex has four numbers among vertices of two, as if a comma were missing")]
     MissingComma,
-    #[error("the geometry is not within --valid")]
+    #[error("the geometry is not within the valid box")]
     OutsideValid,
 }
 
@@ -76,29 +76,5 @@ impl Malformed {
                 | QuotedLineBreak
                 | SeveralFeatures
         )
-    }
-
-    #[doc(hidden)]
-    pub fn remedy(self) -> &'static str {
-        match self {
-            Self::OpenQuote => "Close the quote, or pass --multiline if fields may span lines",
-            Self::UnclosedQuote => "Close the quote",
-            Self::BackslashQuote => "Pass --escape backslash if it does, or else --escape quote",
-            Self::QuotedLineBreak => "A text index holds one record a line: use --format csv",
-            Self::SeveralFeatures => "Pass --multiline",
-            Self::Curve(_) => {
-                "Turn curves into lines with GDAL: ogr2ogr -nlt CONVERT_TO_LINEAR -f CSV -lco \
-                 GEOMETRY=AS_WKT converted.csv INPUT"
-            }
-            Self::LineBreak => "An index holds one record a line: remove or escape the break",
-            Self::SphericalEdges => {
-                "Only points can be indexed on the sphere: densify the edges, and save them as planar"
-            }
-            Self::ValueWithLineBreak => "A table keeps its line breaks only with --format parquet",
-            Self::TooWide(_) => "Use --format text or csv",
-            Self::CarriageReturn => "Leave out --text",
-            Self::TooLong(_) => "Check that lines end in LF or CRLF, or raise --max-record",
-            _ => "Correct it, or pass --skip-bad to set such records aside in _skipped",
-        }
     }
 }

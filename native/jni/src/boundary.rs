@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::io;
 
-use gridwright_core::Error;
+use gridwright_core::{Error, NamedSetting};
 use jni::errors::ErrorPolicy;
 use jni::objects::JThrowable;
 use jni::refs::Global;
@@ -16,6 +16,9 @@ pub type Result<T> = std::result::Result<T, Failure>;
 pub enum Failure {
     #[error(transparent)]
     Engine(#[from] Error),
+    /// An error for a user who has set properties, and has typed no options.
+    #[error("{}", .0.message().spelled(as_property))]
+    Configured(Error),
     #[error(transparent)]
     Jni(#[from] jni::errors::Error),
     #[error("the {0} is closed, or another call is using it")]
@@ -46,9 +49,25 @@ pub fn to_io(error: jni::errors::Error) -> io::Error {
     }
 }
 
+fn as_property(named: &NamedSetting) -> String {
+    let value = named.value.as_deref().or(named.setting.is_flag().then_some("true"));
+    format!("gridwright.{}{}", named.name(), value.map_or(String::new(), |it| format!("={it}")))
+}
+
+/// Runs `body` for a caller whose settings are Hadoop's properties.
+pub fn with_properties<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    body().map_err(|failure| {
+        if let Failure::Engine(error) = failure { Failure::Configured(error) } else { failure }
+    })
+}
+
 impl Failure {
+    fn of_engine(&self) -> Option<&Error> {
+        if let Self::Engine(error) | Self::Configured(error) = self { Some(error) } else { None }
+    }
+
     fn thrown(&self) -> Option<&Thrown> {
-        let Self::Engine(Error::Io { source, .. }) = self else { return None };
+        let Error::Io { source, .. } = self.of_engine()? else { return None };
         source.get_ref()?.downcast_ref()
     }
 }
@@ -66,8 +85,8 @@ impl<T: Default> ErrorPolicy<T, Failure> for Throw {
         if env.exception_check() {
             return Ok(T::default());
         }
-        let class = match failure {
-            Failure::Engine(Error::Usage(_)) => jni_str!("org/gridwright/internal/UsageException"),
+        let class = match failure.of_engine() {
+            Some(Error::Usage(_)) => jni_str!("org/gridwright/internal/UsageException"),
             _ => jni_str!("java/io/IOException"),
         };
         let outcome = match failure.thrown() {

@@ -4,11 +4,11 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
+use gridwright_core::JoinSummary;
 use gridwright_core::frontend::{
     ClusterBuild, DistributedJoin, HadoopSettings, JoinJob, JoinOptions, MapTask, join, lock,
-    settings_for_reading,
+    settings_for_reading, usage_error,
 };
-use gridwright_core::{Error, JoinSummary};
 use jni::objects::{JObject, JString};
 use jni::sys::{jint, jlong};
 
@@ -46,7 +46,7 @@ native! {
     fn planJoin<'local>(env, storage: JObject<'local>, args: Strings<'local>) -> jlong {
         let matches = parse_command(Arguments::command(), "join", strings(env, &args)?)?;
         let Arguments { options, output } = Arguments::from_arg_matches(&matches)
-            .map_err(|error| Error::Usage(error.to_string().trim_start_matches("error: ").trim_end().into()))?;
+            .map_err(usage_error)?;
         let job = JoinJob::begin(&options.join(&store(env, &storage)?), &output)?;
         Ok(Client { job, output }.into_handle())
     }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use clap::Args;
-use gridwright_core::frontend::{FilterOptions, HadoopSettings, from_settings, respell};
+use gridwright_core::frontend::{
+    FilterOptions, HadoopSettings, from_settings, respell, usage_error,
+};
 use gridwright_core::{Cell, Error, RecordOptions, WriterOptions};
 use jni::objects::{JObject, JString};
 use jni::strings::JNIStr;
@@ -99,7 +101,7 @@ impl Settings {
             return Ok(());
         };
         let remedy = "unset it, or build the index with the jar's `index`";
-        Err(Error::Usage(format!("a writer cannot honour gridwright.{name}={value}; {remedy}"))
+        Err(Error::usage(format!("a writer cannot honour gridwright.{name}={value}; {remedy}"))
             .into())
     }
 }
@@ -110,7 +112,7 @@ fn parse_cell(text: &str) -> Result<Cell> {
         .split_once(',')
         .and_then(|(id, bounds)| Some(Cell::new(id.parse().ok()?, bounds.parse().ok()?)));
     let problem = || {
-        Error::Usage(format!(
+        Error::usage(format!(
             "the cell {text:?} needs an id of 1 or more, and finite edges with x1 < x2 and y1 < y2"
         ))
     };
@@ -125,7 +127,5 @@ pub fn parse_command(
 ) -> Result<clap::ArgMatches> {
     let words = respell(std::iter::once(name.into()).chain(args));
     let parsed = command.no_binary_name(true).try_get_matches_from(&words[1..]);
-    Ok(parsed.map_err(|error| {
-        Error::Usage(error.to_string().trim_start_matches("error: ").trim_end().into())
-    })?)
+    Ok(parsed.map_err(usage_error)?)
 }

@@ -6,7 +6,7 @@ use jni::objects::{JByteBuffer, JObject, JString};
 use jni::sys::{jint, jlong};
 
 use crate::batch::{Batch, Target};
-use crate::boundary::{Result, native};
+use crate::boundary::{Result, native, with_properties};
 use crate::handles::Held;
 use crate::java::{Strings, bytes, new_strings, report};
 use crate::settings::{JobConfiguration, Settings};
@@ -25,14 +25,14 @@ native! {
             None => options,
         };
         let options = JobConfiguration(&storage).with_job_codec(options)?;
-        Ok(GridRecordWriter::create(&store(env, &storage)?, &dir.try_to_string(env)?, options)?.into_handle())
+        with_properties(|| Ok(GridRecordWriter::create(&store(env, &storage)?, &dir.try_to_string(env)?, options)?.into_handle()))
     }
 }
 
 native! {
     fn write<'local>(env, writer: jlong, batch: JByteBuffer<'local>, length: jint) -> () {
         let batch = Batch(bytes(env, &batch, length)?);
-        GridRecordWriter::with(writer, |writer| write_batch(writer, batch))
+        with_properties(|| GridRecordWriter::with(writer, |writer| write_batch(writer, batch)))
     }
 }
 
@@ -67,7 +67,7 @@ native! {
     fn closeWriter<'local>(_, writer: jlong, progress: JObject<'local>) -> () {
         let writer = GridRecordWriter::take(writer)?;
         let stored = writer.stored();
-        writer.close(|| report(&progress))?;
+        with_properties(|| Ok(writer.close(|| report(&progress))?))?;
         log::info!("stored {stored} records");
         Ok(())
     }
@@ -76,7 +76,7 @@ native! {
 native! {
     fn checkSettings<'local>(env, storage: JObject<'local>, settings: Strings<'local>) -> () {
         let options = Settings::read(env, &settings)?.writer_options()?;
-        Ok(JobConfiguration(&storage).with_job_codec(options)?.check()?)
+        with_properties(|| Ok(JobConfiguration(&storage).with_job_codec(options)?.check()?))
     }
 }
 
@@ -101,7 +101,7 @@ native! {
 }
 
 fn parse_extent(text: String) -> Result<Rect> {
-    Ok(text.parse().map_err(Error::Usage)?)
+    Ok(text.parse().map_err(Error::usage)?)
 }
 
 native! {

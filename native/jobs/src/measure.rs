@@ -9,6 +9,9 @@ use gridwright_geometry::distance::Metric;
 use gridwright_geometry::rect::Rect;
 use gridwright_geometry::sphere::DEGREES;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::message::Message;
+use gridwright_runtime::setting::Setting;
 
 /// A distance, of zero or more.
 ///
@@ -49,7 +52,7 @@ impl Distance {
         let (Self::Units(number) | Self::Metres(number)) = self;
         match (self, crs.unit()) {
             _ if !(0.0..f64::INFINITY).contains(&number) => {
-                Err(Error::Usage(format!("a distance must be zero or more, and not {number}")))
+                Err(Error::usage(format!("a distance must be zero or more, and not {number}")))
             }
             (Self::Units(units), _) => Ok((Metric::Plane, units)),
             (Self::Metres(metres), Some(Unit::Metres(unit))) => Ok((Metric::Plane, metres / unit)),
@@ -58,19 +61,25 @@ impl Distance {
     }
 }
 
-const USE_UNITS: &str =
-    "give the distance as a bare number in the coordinates' units, and leave out --sphere";
+fn use_units() -> Message {
+    message![
+        "give the distance as a bare number in the coordinates' units, and leave out ",
+        Setting::Sphere
+    ]
+}
 
 pub(crate) fn metric_for(is_on_sphere: bool, crs: &Crs) -> Result<Metric> {
     match crs.unit() {
         _ if !is_on_sphere => Ok(Metric::Plane),
         None | Some(Unit::Degree) => Ok(Metric::Sphere),
-        Some(_) => Err(Error::Usage(format!("the CRS {crs} is not in degrees; {USE_UNITS}"))),
+        Some(_) => {
+            Err(Error::Usage(message!["the CRS ", crs, " is not in degrees; ", use_units()]))
+        }
     }
 }
 
 pub(crate) fn checked_count(count: usize) -> Result<usize> {
-    let problem = || Error::Usage("ask for at least one nearest record".into());
+    let problem = || Error::usage("ask for at least one nearest record");
     Some(count).filter(|&count| count > 0).ok_or_else(problem)
 }
 
@@ -85,20 +94,24 @@ pub(crate) fn check_measurable(metric: Metric, name: &str, bounds: &Rect) -> Res
 
 fn not_degrees(name: &str, bounds: &Rect) -> Error {
     let place = bounds.as_point().map_or_else(|| bounds.to_string(), |[x, y]| format!("{x},{y}"));
-    Error::input(name, format!("{place} cannot be longitude and latitude; {USE_UNITS}"))
+    Error::input(name, message![place, " cannot be longitude and latitude; ", use_units()])
 }
 
 /// The CRS of two inputs, if either knows it.
 pub(crate) fn common_crs([(name, crs), (other_name, other)]: [(&str, &Crs); 2]) -> Result<Crs> {
     if !crs.is_unknown() && !other.is_unknown() && !crs.is_same_as(other) {
-        let remedy = "gridwright does not reproject; if both mean the same, say so with --crs";
-        let problem = format!("its CRS is {other}, and that of {name} is {crs}. {remedy}");
+        let remedy = "gridwright does not reproject; if both mean the same, say so with ";
+        let problem = message![
+            format!("its CRS is {other}, and that of {name} is {crs}. "),
+            remedy,
+            Setting::Crs
+        ];
         return Err(Error::input(other_name, problem));
     }
     Ok(if crs.is_unknown() { other } else { crs }.clone())
 }
 
-/// Pruning would hide the records that show it.
+/// An index is refused by its extent, since a search might never read the records beyond the globe.
 pub(crate) fn check_index_measurable(index: &Snapshot, metric: Metric) -> Result<()> {
     /// SpatialHadoop's boxes may reach so far beyond their records.
     const MARGIN: f64 = 1.0;

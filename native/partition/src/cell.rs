@@ -31,7 +31,7 @@ impl Cell {
     pub fn grid(extent: Rect, columns: usize, rows: usize) -> Result<Vec<Self>> {
         if !extent.is_usable() || !(1..=MAX_CELLS).contains(&columns.saturating_mul(rows)) {
             let problem = format!("a grid needs a finite extent and 1 to {MAX_CELLS} cells");
-            return Err(Error::Usage(format!("{problem}, not {columns} x {rows} over {extent}")));
+            return Err(Error::usage(format!("{problem}, not {columns} x {rows} over {extent}")));
         }
         Ok(numbered(grid::tiles(Region::from_edges(extent).with_area(), columns, rows)))
     }

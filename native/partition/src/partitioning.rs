@@ -54,7 +54,7 @@ impl Partitioning {
     }
 
     pub fn check(&self) -> Result<()> {
-        let refuse = |problem: String| Err(Error::Usage(problem));
+        let refuse = |problem: String| Err(Error::usage(problem));
         // A grid asked for the limit may overshoot it by part of a row.
         if self.cells.len() > 2 * MAX_CELLS {
             return refuse(format!("there are more than {MAX_CELLS} cells"));
@@ -83,7 +83,7 @@ impl Partitioning {
     pub(crate) fn check_disjoint(&self, tree: &CutTree) -> Result<()> {
         match tree.first_overlap().filter(|_| self.sindex.replicates()) {
             None => Ok(()),
-            Some((a, b)) => Err(Error::Usage(format!(
+            Some((a, b)) => Err(Error::usage(format!(
                 "cells {} and {} overlap, which those of a {} index may not; use str",
                 self.cells[a].id, self.cells[b].id, self.sindex
             ))),

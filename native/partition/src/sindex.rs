@@ -87,7 +87,7 @@ impl FromStr for Sindex {
         let found = KINDS.iter().find(|(_, known, _)| known.eq_ignore_ascii_case(name.trim()));
         found.map(|(kind, ..)| *kind).ok_or_else(|| {
             let known = KINDS.map(|(_, name, _)| name);
-            Error::Usage(format!("unknown sindex {name:?}; the kinds are {}", known.join(", ")))
+            Error::usage(format!("unknown sindex {name:?}; the kinds are {}", known.join(", ")))
         })
     }
 }

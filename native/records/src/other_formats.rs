@@ -1,19 +1,11 @@
 //! Formats that are not read. They are refused by name, with a command that converts them.
 
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::setting::shell_word;
 use memchr::memmem;
 
 /// It keeps the coordinates as they are, and every build of GDAL has it.
 pub(crate) const CONVERTER: &str = "ogr2ogr -f CSV -lco GEOMETRY=AS_WKT";
-
-/// As one word for a shell.
-pub fn shell_word(text: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);
-    match !text.is_empty() && text.chars().all(is_plain) {
-        true => text.into(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    }
-}
 
 fn refusal(path: &str, format: &str) -> Error {
     let source = shell_word(&if path.starts_with('-') { format!("./{path}") } else { path.into() });

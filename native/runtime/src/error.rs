@@ -1,5 +1,10 @@
 //! Everything that can go wrong, with where it happened and what to do about it.
 
+use crate::message;
+use crate::message::{InIoError, Message};
+use crate::remedy::{geometry_settings, remedy_for};
+use crate::setting::{NamedSetting, Setting};
+use crate::side::Side;
 use std::any::Any;
 use std::{fmt, io};
 
@@ -9,54 +14,38 @@ use gridwright_geometry::rect::Rect;
 /// The result of any engine call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A failure of the engine. Its message is complete: it includes that of its source.
-#[derive(Debug, thiserror::Error)]
+/// A failure of the engine. Its message is complete: it includes that of its source. It displays
+/// with settings as a command line has them.
+#[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
     /// The storage refused or failed a call.
-    #[error("cannot {action} {path}: {source}")]
     Io { action: &'static str, path: String, source: io::Error },
     /// A record cannot be read.
-    #[error("{place}: {cause}, in {excerpt:?}. {}", cause.remedy())]
-    Record { place: Place, cause: Malformed, excerpt: String },
+    Record { place: Place, cause: Malformed, excerpt: String, side: Option<Side> },
     /// The options are wrong in themselves.
-    #[error("{0}")]
-    Usage(String),
+    Usage(Message),
     /// An input's columns or form cannot be decided, or cannot be taken.
-    #[error("{path}: {problem}")]
-    Input { path: String, problem: String },
+    Input { path: String, problem: Message },
     /// A file that gridwright or SpatialHadoop wrote is not as it should be.
-    #[error("{path}: {problem}")]
     Damaged { path: String, problem: String },
     /// A write named a cell that the plan lacks.
-    #[error("unknown cell id {0}: it is not among the cells that the writer was given")]
     UnknownCell(i64),
     /// No query would find the shape in that cell.
-    #[error("the shape at {shape} does not touch cell {cell}; write it to the cells it touches")]
     OutsideCell { cell: u32, shape: Rect },
     /// The caller's cells leave no home for the shape.
-    #[error("the shape at {0} lies in a gap between the cells; add a cell that covers it")]
     Gap(Rect),
     /// The output is there already.
-    #[error("{0} already exists; choose another output, or pass --overwrite to replace an index")]
     Exists(String),
     /// Every record was set aside.
-    #[error(
-        "none of the {0} records has a usable geometry; check the columns \
-         (--x and --y, --box, --geometry) and --separator"
-    )]
     NothingPlaced(u64),
     /// The writer lost data earlier, so it cannot go on.
-    #[error("the writer failed earlier, so it writes no index: {0}")]
     FailedEarlier(String),
     /// The user stopped the run.
-    #[error("interrupted")]
     Interrupted,
     /// A fault in gridwright itself.
-    #[error("internal error, please report it: {0}")]
     Bug(String),
     /// The index in this directory was replaced or removed after it was opened.
-    #[error("{0}: the index changed while it was read; discard any results, and run again")]
     Changed(String),
 }
 
@@ -72,8 +61,86 @@ impl Error {
     }
 
     #[doc(hidden)]
-    pub fn input(path: &str, problem: impl fmt::Display) -> Self {
-        Self::Input { path: path.into(), problem: problem.to_string() }
+    pub fn input(path: &str, problem: impl Into<Message>) -> Self {
+        Self::Input { path: path.into(), problem: problem.into() }
+    }
+
+    #[doc(hidden)]
+    pub fn usage(problem: impl Into<Message>) -> Self {
+        Self::Usage(problem.into())
+    }
+
+    /// Makes the column settings that it names those of one input of a join.
+    #[doc(hidden)]
+    pub fn on_side(self, side: Side) -> Self {
+        let side = Some(side);
+        match self {
+            Self::Input { path, problem } => Self::Input { path, problem: problem.on_side(side) },
+            Self::Usage(problem) => Self::Usage(problem.on_side(side)),
+            Self::Record { place, cause, excerpt, .. } => {
+                Self::Record { place, cause, excerpt, side }
+            }
+            other => other,
+        }
+    }
+
+    /// What is wrong, and which settings would settle it.
+    pub fn message(&self) -> Message {
+        match self {
+            Self::Io { action, path, source } => {
+                let inner = source.get_ref().and_then(|it| it.downcast_ref::<InIoError>());
+                message![
+                    format!("cannot {action} {path}: "),
+                    inner.map_or_else(|| source.into(), |it| it.0.clone())
+                ]
+            }
+            Self::Record { place, cause, excerpt, side } => {
+                message![
+                    format!("{place}: {cause}, in {excerpt:?}. "),
+                    remedy_for(*cause).on_side(*side)
+                ]
+            }
+            Self::Usage(problem) => problem.clone(),
+            Self::Input { path, problem } => message![path, ": ", problem.clone()],
+            Self::Damaged { path, problem } => message![path, ": ", problem],
+            Self::UnknownCell(id) => {
+                format!("unknown cell id {id}: it is not among the cells that the writer was given")
+                    .into()
+            }
+            Self::OutsideCell { cell, shape } => format!(
+                "the shape at {shape} does not touch cell {cell}; write it to the cells it touches"
+            )
+            .into(),
+            Self::Gap(shape) => format!(
+                "the shape at {shape} lies in a gap between the cells; add a cell that covers it"
+            )
+            .into(),
+            Self::Exists(path) => message![
+                path,
+                " already exists; choose another output, or pass ",
+                Setting::Overwrite,
+                " to replace an index"
+            ],
+            Self::NothingPlaced(records) => {
+                let problem = format!("none of the {records} records has a usable geometry");
+                message![
+                    problem,
+                    "; check the columns (",
+                    geometry_settings(),
+                    ") and ",
+                    Setting::Separator
+                ]
+            }
+            Self::FailedEarlier(cause) => {
+                message!["the writer failed earlier, so it writes no index: ", cause]
+            }
+            Self::Interrupted => "interrupted".into(),
+            Self::Bug(cause) => message!["internal error, please report it: ", cause],
+            Self::Changed(dir) => message![
+                dir,
+                ": the index changed while it was read; discard any results, and run again"
+            ],
+        }
     }
 
     #[doc(hidden)]
@@ -83,7 +150,7 @@ impl Error {
 
     #[doc(hidden)]
     pub fn record(place: Place, cause: Malformed, text: &[u8]) -> Self {
-        Self::Record { place, cause, excerpt: excerpt(text) }
+        Self::Record { place, cause, excerpt: excerpt(text), side: None }
     }
 
     #[doc(hidden)]
@@ -105,6 +172,18 @@ impl Error {
     pub fn from_panic(payload: Box<dyn Any + Send>) -> Self {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         Self::Bug(text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic").into())
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message().spelled(NamedSetting::as_option))
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        if let Self::Io { source, .. } = self { Some(source) } else { None }
     }
 }
 

@@ -5,9 +5,13 @@
 pub mod byte_list;
 pub mod error;
 pub mod huge_pages;
+pub mod message;
 pub mod parallel;
 pub mod prefetch;
 pub mod progress;
 pub mod read_ahead;
+pub mod remedy;
+pub mod setting;
+pub mod side;
 pub mod standard_input;
 pub mod units;

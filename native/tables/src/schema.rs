@@ -29,7 +29,7 @@ impl From<TableSchema> for Schema {
 }
 
 fn mixed_inputs() -> Error {
-    Error::Usage("text cannot be mixed with Parquet or Shapefiles; index them apart".into())
+    Error::usage("text cannot be mixed with Parquet or Shapefiles; index them apart")
 }
 
 impl Schema {

@@ -13,6 +13,9 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use gridwright_geometry::malformed::Malformed;
 use gridwright_records::codec::damage::invalid;
+use gridwright_runtime::message;
+use gridwright_runtime::message::Message;
+use gridwright_runtime::setting::Setting;
 use gridwright_runtime::units::KIB;
 
 pub(crate) const RECORD_SEPARATOR: u8 = 0x1e;
@@ -45,8 +48,8 @@ impl<R: Read> Features<R> {
         }
     }
 
-    fn fail(&self, problem: impl std::fmt::Display) -> io::Error {
-        invalid(format!("at feature {}, {problem}", self.count + 1))
+    fn fail(&self, problem: impl Into<Message>) -> io::Error {
+        message![format!("at feature {}, ", self.count + 1), problem.into()].into_invalid_data()
     }
 
     #[inline]
@@ -76,7 +79,7 @@ impl<R: Read> Features<R> {
     fn keep(&mut self, byte: u8) -> io::Result<()> {
         if self.line.len() >= self.max_record {
             let cause = Malformed::TooLong(self.max_record);
-            return Err(self.fail(format!("{cause}; raise --max-record")));
+            return Err(self.fail(message![cause, "; raise ", Setting::MaxRecord]));
         }
         self.line.push(byte);
         Ok(())

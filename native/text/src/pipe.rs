@@ -135,7 +135,7 @@ pub fn piped_source(
     const MAX_BLANK_LINE: usize = KIB;
     let not_lines = || {
         let remedy = "use `gridwright submit`, or `plan --splits` and `map --splits`";
-        Error::Usage(format!("the records are not lines that end in LF; {remedy}"))
+        Error::usage(format!("the records are not lines that end in LF; {remedy}"))
     };
     if options.schema.is_some_and(|layout| layout.quoting.spans_lines) {
         return Err(not_lines());

@@ -5,6 +5,8 @@ use gridwright_records::dialect::{Dialect, Quoting};
 use gridwright_records::framing::TextFraming;
 use gridwright_records::record_syntax::{QuotingErrors, RecordSyntax};
 use gridwright_runtime::error::{Error, Place, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use serde::{Deserialize, Serialize};
 
 use crate::chunks::Chunks;
@@ -116,11 +118,18 @@ impl FileStart {
         };
         match (options.best_quoting(quoting_errors)?, unclosed) {
             (Some((quoting, _)), _) => Ok(quoting),
-            (None, Some(Error::Record { place, cause, excerpt }))
+            (None, Some(Error::Record { place, cause, excerpt, .. }))
                 if !self.needs_quotes(layout, &place)? =>
             {
-                let remedy = "Close it, or pass --no-quotes if quotes are ordinary characters here";
-                Err(Error::input(&place.to_string(), format!("{cause}, in {excerpt:?}. {remedy}")))
+                let remedy = message![
+                    "Close it, or pass ",
+                    Setting::NoQuotes,
+                    " if quotes are ordinary characters here"
+                ];
+                Err(Error::input(
+                    &place.to_string(),
+                    message![format!("{cause}, in {excerpt:?}. "), remedy],
+                ))
             }
             (None, unclosed) => {
                 Err(unclosed.unwrap_or_else(|| Error::Bug("no quoting was tried".into())))

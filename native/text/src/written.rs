@@ -149,7 +149,7 @@ impl WrittenBoxes {
         if let Some(given) = shape.bounds.filter(|_| !self.needs_parser) {
             return Ok(Placement::At(given));
         }
-        Err(Error::Usage(format!(
+        Err(Error::usage(format!(
             "{}: the box cannot be read from the text of every record, as {:?} or an R-tree needs; \
              name the columns, and write one kind of shape",
             Place::Written(self.count),

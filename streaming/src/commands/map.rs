@@ -96,7 +96,7 @@ fn add_piped_lines(mapper: &mut Mapper, store: &Store, plan: &Plan) -> Result<()
         if plan.needs_splits(&file) {
             let problem = "Hadoop's line reader would misread this input (UTF-16, a GeoJSON collection or an \
                            index) or hide that it is damaged (bzip2, snappy, lz4); use `gridwright submit`";
-            return Err(Error::Usage(problem.into()));
+            return Err(Error::usage(problem));
         }
         if starts_a_file && scheme(&file) == Some("hdfs") {
             store.check_closed(&file)?;

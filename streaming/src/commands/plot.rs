@@ -33,7 +33,7 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
         Some("svg") => (|scene| Ok(svg::draw(scene).into_bytes()), svg::is_ours),
         Some("png") => (png::draw, png::is_ours),
         _ => {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "the picture {} must end in .svg or .png",
                 args.picture
             ))

@@ -33,7 +33,7 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let (plan, task) = (Plan::load(store, &args.plan)?, task::current()?);
     let store = &store.limited_to(plan.durability).limited_to(args.sync.durability());
     args.text.then(|| plan.check_text_mode()).transpose()?;
-    let no_dir = || Error::Usage("outside a Streaming job, reduce needs --output DIR".into());
+    let no_dir = || Error::usage("outside a Streaming job, reduce needs --output DIR");
     let output = args
         .output
         .clone()

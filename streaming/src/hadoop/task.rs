@@ -27,7 +27,7 @@ pub fn is_in_job() -> bool {
 /// This task's number, and the number of reducers. Outside a job it is the only one.
 pub fn current() -> Result<ReduceTask> {
     match number("mapreduce.job.reduces")?.unwrap_or(1) {
-        0 => Err(Error::Usage("the job needs at least one reducer".into())),
+        0 => Err(Error::usage("the job needs at least one reducer")),
         count => Ok(ReduceTask { number: number("mapreduce.task.partition")?.unwrap_or(0), count }),
     }
 }
@@ -53,7 +53,7 @@ pub fn current_split() -> Result<HadoopSplit> {
     let range = bytes("mapreduce.map.input.start")?.zip(bytes("mapreduce.map.input.length")?);
     match task_variable("mapreduce.map.input.file").zip(range) {
         Some((file, (start, length))) => Ok(HadoopSplit { file, start, length }),
-        None => Err(Error::Usage("Hadoop has not told this mapper its split".into())),
+        None => Err(Error::usage("Hadoop has not told this mapper its split")),
     }
 }
 

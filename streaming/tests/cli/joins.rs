@@ -131,7 +131,7 @@ fn short_rows_are_filled_and_long_ones_refused() {
     let rows = shell.ok("gridwright join a.csv b.csv | sort").out;
     assert_eq!(rows, "1,1,,,1.0,1.0\n1,1,c,d,1.0,1.0\nx,y,a,b,x_right,y_right\n");
     shell.ok("(yes 9.0,9.0 | head -200000; echo 1.0,1.0,more) >> b.csv");
-    shell.fails("gridwright join a.csv b.csv", 1, "a .parquet --output has room");
+    shell.fails("gridwright join a.csv b.csv", 1, "in Parquet has room");
     shell.ok("gridwright join a.csv b.csv --output ab.parquet; gridwright index ab.parquet ab; gridwright query ab | grep more");
 }
 

@@ -5,9 +5,9 @@ use std::io;
 
 use gridwright_partition::partitioning::Partitioning;
 use gridwright_partition::sindex::Sindex;
-use gridwright_records::other_formats::shell_word;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::parallel;
+use gridwright_runtime::setting::shell_word;
 use gridwright_storage::path::join;
 use gridwright_storage::store::Store;
 use gridwright_storage::{Entry, StorageKind};

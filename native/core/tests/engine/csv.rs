@@ -92,7 +92,11 @@ fn kinds_with_trees_are_wrong_usage() {
     for (kind, instead) in [("rtree", "--sindex str,"), ("r+tree", "--sindex str+")] {
         let refusal =
             Scratch::with("1,2").index_into("in", "out", &format!("--format csv --sindex {kind}"));
-        assert!(matches!(refusal, Err(gridwright_core::Error::Usage(it)) if it.contains(instead)));
+        let refusal = refusal.unwrap_err();
+        assert!(
+            matches!(refusal, gridwright_core::Error::Usage(_))
+                && refusal.to_string().contains(instead)
+        );
     }
 }
 

@@ -4,6 +4,7 @@ mod appends;
 mod csv;
 mod damage;
 mod durability;
+mod errors;
 mod faults;
 mod forms;
 mod invariant;

@@ -17,7 +17,9 @@ use gridwright_partition::partitioning::Partitioning;
 use gridwright_records::codec::Codec;
 use gridwright_records::file_split::STANDARD_INPUT;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
 use gridwright_runtime::progress::Progress;
+use gridwright_runtime::setting::Setting;
 use gridwright_storage::store::Store;
 use gridwright_tables::appending::AppendTarget;
 
@@ -151,7 +153,7 @@ impl Append {
         }
         let problem =
             format!("its inputs are not known, so a repeated append would go unseen ({problem})");
-        Err(Error::input(self.index.dir(), format!("{problem}; pass --id")))
+        Err(Error::input(self.index.dir(), message![problem, "; pass ", Setting::Id]))
     }
 
     fn build_settings(&self, state: &Manifest) -> Result<BuildSettings> {

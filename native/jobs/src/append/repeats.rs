@@ -10,9 +10,10 @@ use gridwright_catalog::snapshot::Snapshot;
 use gridwright_catalog::split::Split;
 use gridwright_records::file_split::{STANDARD_INPUT, UserFile};
 use gridwright_runtime::error::{Error, Result};
-use gridwright_runtime::parallel;
 use gridwright_runtime::progress::Progress;
+use gridwright_runtime::setting::Setting;
 use gridwright_runtime::standard_input::StandardInput;
+use gridwright_runtime::{message, parallel};
 use gridwright_storage::digest::{Digest, Digester};
 use gridwright_storage::store::Store;
 
@@ -38,7 +39,10 @@ fn name_of(input: &KnownInput) -> &str {
 }
 
 fn would_double(name: &str, why: impl std::fmt::Display) -> Error {
-    Error::input(name, format!("{why}; to add it all the same, give the append a new --id"))
+    Error::input(
+        name,
+        message![why, "; to add it all the same, give the append a new ", Setting::Id],
+    )
 }
 
 fn known_elsewhere(name: &str, known: &KnownInput) -> Error {
@@ -48,7 +52,12 @@ fn known_elsewhere(name: &str, known: &KnownInput) -> Error {
 fn other_bytes(name: &str, id: &str) -> Error {
     Error::input(
         name,
-        format!("the append with --id {id:?} had other bytes; to add these, choose a new --id"),
+        message![
+            "the append with ",
+            Setting::Id.to(id),
+            " had other bytes; to add these, choose a new ",
+            Setting::Id
+        ],
     )
 }
 
@@ -110,7 +119,7 @@ impl<'a> Repeats<'a> {
             let why = "it has only grown since the index took it, so its old rows would double. Append the new rows from a file of their own, or";
             return Err(Error::input(
                 &file.path,
-                format!("{why} give the append a new --id to add them all"),
+                message![why, " give the append a new ", Setting::Id, " to add them all"],
             ));
         }
         Ok(false)
@@ -234,6 +243,9 @@ pub(crate) fn have_all_landed(own: &[KnownInput], landed: &[KnownInput]) -> Resu
         };
         by_digest.get(&own.digest).is_some_and(is_same)
     };
-    let problem = "another append has added it meanwhile, so this one adds nothing; run again, or give it a new --id";
+    let problem = message![
+        "another append has added it meanwhile, so this one adds nothing; run again, or give it a new ",
+        Setting::Id
+    ];
     if own().all(has_landed) { Ok(true) } else { Err(Error::input(name_of(in_doubt), problem)) }
 }

@@ -70,7 +70,7 @@ impl MapTask {
     pub fn from_json(line: &[u8]) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| {
             let line = excerpt(line);
-            Error::Usage(format!("{line:?} is not a list of splits from `plan --splits`: {cause}"))
+            Error::usage(format!("{line:?} is not a list of splits from `plan --splits`: {cause}"))
         };
         let parsed = match line.trim_ascii_start().starts_with(b"[") {
             true => serde_json::from_slice(line).map(|splits| Self { splits, ..Self::default() }),

@@ -12,6 +12,8 @@ use gridwright_records::codec::Codec;
 use gridwright_records::policy::RecordPolicy;
 use gridwright_records::source::EscapeCheck;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use gridwright_runtime::units::GIB;
 use gridwright_storage::Durability;
 use gridwright_storage::store::Store;
@@ -145,17 +147,20 @@ impl Plan {
     /// Refuses Streaming's text mode if the records are no lines.
     pub fn check_text_mode(&self) -> Result<()> {
         let problem = || {
-            format!(
-                "--text cannot carry the rows of --format {}; leave it out",
-                self.data_format.name()
-            )
+            message![
+                Setting::Text,
+                " cannot carry the rows of ",
+                Setting::Format.to(self.data_format.name()),
+                "; leave it out"
+            ]
         };
         if self.schema.spans_lines() {
-            return Err(Error::Usage(
-                "--text cannot carry line breaks in quotes; leave it out".into(),
-            ));
+            return Err(Error::Usage(message![
+                Setting::Text,
+                " cannot carry line breaks in quotes; leave it out"
+            ]));
         }
-        if self.data_format.stores_text() { Ok(()) } else { Err(Error::Usage(problem())) }
+        if self.data_format.stores_text() { Ok(()) } else { Err(Error::usage(problem())) }
     }
 
     /// One reducer for each GiB, and at most one for each cell.

@@ -9,7 +9,9 @@ use gridwright_partition::sindex::Sindex;
 use gridwright_records::plain_copy::PlainCopy;
 use gridwright_records::source::RecordForm;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
 use gridwright_runtime::progress::Progress;
+use gridwright_runtime::setting::Setting;
 use gridwright_storage::store::Store;
 use gridwright_text::whole_file::SuspectRecord;
 
@@ -141,9 +143,10 @@ impl Planned {
             && schema.header().is_some_and(|line| line.contains(&b'\n'))
         {
             let format = schema.usual_format();
-            return Err(Error::Usage(format!(
-                "a name in the header holds a line break; use --format {format:?}"
-            )));
+            return Err(Error::Usage(message![
+                "a name in the header holds a line break; use ",
+                Setting::Format.to(format.name())
+            ]));
         }
 
         let (seed, threads, copy_dir) =
@@ -230,9 +233,7 @@ impl Planned {
     /// The map tasks, with paths that mean the same on every node.
     pub fn tasks(&self, store: &Store, split_size: u64) -> Result<Vec<MapTask>> {
         if self.request.as_ref().is_some_and(|it| it.inputs.has_standard_input()) {
-            return Err(Error::Usage(
-                "standard input has no splits; put it in a file first".into(),
-            ));
+            return Err(Error::usage("standard input has no splits; put it in a file first"));
         }
         let splits = self.splits.iter().map(|split| split.resolved(store));
         Ok(self.with_inputs(MapTask::for_splits(&splits.collect::<Result<Vec<_>>>()?, split_size)))

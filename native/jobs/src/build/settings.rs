@@ -8,6 +8,8 @@ use gridwright_partition::cell::MAX_CELLS;
 use gridwright_partition::partitioning::Partitioning;
 use gridwright_partition::sindex::Sindex;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use gridwright_runtime::units::MIB;
 use gridwright_tables::formats::Format;
 
@@ -48,9 +50,10 @@ impl CellChoice {
             (bytes as f64 * HEADROOM / block).ceil() as usize
         };
         if count > MAX_CELLS {
-            return Err(Error::Usage(format!(
-                "that makes {count} cells, and the limit is {MAX_CELLS}; raise --block-size"
-            )));
+            return Err(Error::Usage(message![
+                format!("that makes {count} cells, and the limit is {MAX_CELLS}; raise "),
+                Setting::BlockSize
+            ]));
         }
         Ok(count)
     }

@@ -9,7 +9,8 @@ use gridwright_records::file_split::{Origin, UserFile};
 use gridwright_records::policy::RecordPolicy;
 use gridwright_records::source::EscapeCheck;
 use gridwright_runtime::error::{Error, Result, excerpt};
-use gridwright_runtime::parallel;
+use gridwright_runtime::setting::Setting;
+use gridwright_runtime::{message, parallel};
 use gridwright_storage::store::Store;
 use gridwright_tables::appending::AppendTarget;
 use gridwright_tables::formats::{Format, inspect};
@@ -118,11 +119,11 @@ fn check_has_no_data(input: &Input, located: &Located) -> Result<()> {
         None => Ok(()),
         Some(line) => Err(Error::input(
             input.as_file().map_or(input.path(), UserFile::name),
-            format!(
-                "no records found: all its lines were taken for titles, comments or a header, even {:?}. \
-                 Check its line ends, and --separator",
-                excerpt(&line.0)
-            ),
+            message![
+                "no records found: all its lines were taken for titles, comments or a header, even ",
+                format!("{:?}. Check its line ends, and ", excerpt(&line.0)),
+                Setting::Separator
+            ],
         )),
     }
 }
@@ -240,8 +241,12 @@ impl<'a> Surveyor<'a> {
                     return Err(Error::input(dir, problem));
                 }
                 if self.policy.valid.is_some() && index.has_replicas() {
-                    let problem =
-                        "--valid cannot count its replicas; index it with --sindex str first";
+                    let problem = message![
+                        Setting::Valid,
+                        " cannot count its replicas; index it with ",
+                        Setting::Sindex.to("str"),
+                        " first"
+                    ];
                     return Err(Error::input(dir, problem));
                 }
                 Ok((index.splits_as_input(schema)?, LocatedInput::default(), Some(index)))

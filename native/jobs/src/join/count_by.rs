@@ -28,7 +28,7 @@ pub(crate) fn count(join: &LocalJoin, progress: &Progress) -> Result<(Vec<u8>, J
     let summary = join.produce(progress, &|batch| {
         let mut counts = lock(&idle).pop().unwrap_or_default();
         add(&mut counts, join.schema(), &batch)
-            .map_err(|cause| Error::input("--count-by", cause))?;
+            .map_err(|cause| Error::input("the column to count by", cause))?;
         lock(&idle).push(counts);
         Ok(())
     })?;

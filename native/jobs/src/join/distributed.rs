@@ -7,6 +7,7 @@ use gridwright_catalog::split::Split;
 use gridwright_catalog::staging::Staging;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::progress::Progress;
+use gridwright_runtime::side::Side;
 use gridwright_runtime::units::MIB;
 use gridwright_storage::path::join as join_path;
 use gridwright_storage::store::Store;
@@ -16,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::held::Held;
 use super::pairing::{count_set_aside, held_together, join_splits};
-use super::plan::{JoinPlan, Side, Wanted};
+use super::plan::{JoinPlan, Wanted};
 use super::probe::Stream;
 use super::reader::Context;
 use super::settings::Join;
@@ -55,9 +56,7 @@ pub struct JoinJob {
 impl JoinJob {
     pub fn begin(join: &Join, output: &str) -> Result<Self> {
         if join.paths.iter().any(|path| path == "-") {
-            return Err(Error::Usage(
-                "a job cannot read standard input; put it in a file first".into(),
-            ));
+            return Err(Error::usage("a job cannot read standard input; put it in a file first"));
         }
         let (store, threads) = (join.store.clone(), join.threads);
         let staging = Staging::of_results(&store, output)?;

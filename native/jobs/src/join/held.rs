@@ -12,12 +12,13 @@ use gridwright_geometry::flat::GeometryList;
 use gridwright_geometry::occupancy::Occupancy;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::parallel::{self, lock};
+use gridwright_runtime::side::Side;
 use gridwright_runtime::units::KIB;
 use gridwright_tables::results::column_store::ColumnStore;
 use gridwright_tables::results::decoder::Decoder;
 
 use super::output::{Pair, batch_length, deliver};
-use super::plan::{JoinInput, JoinPlan, Side};
+use super::plan::{JoinInput, JoinPlan};
 use super::reader::{Context, SideReader, SideRecords};
 use super::summary::JoinSummary;
 use crate::nearest::tie_breaker;

@@ -5,13 +5,14 @@ use gridwright_catalog::split::Split;
 use gridwright_runtime::error::Result;
 use gridwright_runtime::parallel;
 use gridwright_runtime::progress::Progress;
+use gridwright_runtime::side::Side;
 use gridwright_storage::local_scratch::LocalScratch;
 use gridwright_storage::store::Store;
 use gridwright_tables::rows::result_schema::ResultSchema;
 
 use super::held::Held;
 use super::pairing::{count_set_aside, held_together, join_splits};
-use super::plan::{JoinPlan, Side};
+use super::plan::JoinPlan;
 use super::probe::Stream;
 use super::reader::Context;
 use super::summary::JoinSummary;

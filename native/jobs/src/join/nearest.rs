@@ -13,11 +13,11 @@ use gridwright_geometry::distance::Metric;
 use gridwright_geometry::rect::Rect;
 use gridwright_runtime::byte_list::ByteList;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::side::Side;
 use gridwright_tables::results::records::Records;
 
 use super::held::{HELD_SHARE, Held, HeldRecords, LOADING_STEP};
 use super::output::Pair;
-use super::plan::Side;
 use super::probe::curve_order;
 use super::reader::{Context, SideReader, SideRecords};
 use super::summary::JoinSummary;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, new_null_array};
 use gridwright_runtime::error::Result;
+use gridwright_runtime::side::Side;
 
-use super::plan::Side;
 use super::reader::Context;
 use super::summary::JoinSummary;
 use crate::result::select::ColumnOrigin;

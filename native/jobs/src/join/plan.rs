@@ -1,9 +1,10 @@
 //! What is decided before any record is paired: the columns, the test, and what to keep of each side.
 
-use std::ops::{Index, IndexMut};
-
 use gridwright_runtime::error::{Error, Result, listed};
+use gridwright_runtime::message;
 use gridwright_runtime::progress::Progress;
+use gridwright_runtime::setting::Setting;
+use gridwright_runtime::side::Side;
 use gridwright_tables::results::decoder::Decoder;
 use gridwright_tables::results::projection::{Projection, TextValues};
 use gridwright_tables::rows::result_schema::ResultSchema;
@@ -16,58 +17,6 @@ use crate::dataset::{Dataset, FIRST_RECORDS, all_column_types, column_types};
 use crate::measure::{check_index_measurable, common_crs};
 use crate::result::select::{Catalogue, Choice, ColumnOrigin};
 use crate::writer::options::RecordSettings;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Side {
-    Left,
-    Right,
-}
-
-impl Side {
-    pub const BOTH: [Self; 2] = [Self::Left, Self::Right];
-
-    pub fn other(self) -> Self {
-        if self == Self::Left { Self::Right } else { Self::Left }
-    }
-
-    pub fn name(self) -> &'static str {
-        ["left", "right"][self]
-    }
-
-    /// As left and right.
-    #[inline(always)]
-    pub(crate) fn in_order<T>(self, own: T, other: T) -> (T, T) {
-        if self == Self::Left { (own, other) } else { (other, own) }
-    }
-
-    /// In a join, the column options that a message offers start with the side's name.
-    pub fn in_advice(self, error: Error) -> Error {
-        let options = r"--(x|y|box|geometry|shape|separator|(no-)?header|no-quotes|crs|lat-lon|lon-lat|thousands|escape|multiline)\b";
-        let prefixed = |text: String| match regex_lite::Regex::new(options) {
-            Ok(options) => options.replace_all(&text, format!("--{}-$1", self.name())).into(),
-            Err(_) => text,
-        };
-        match error {
-            Error::Input { path, problem } => Error::Input { path, problem: prefixed(problem) },
-            Error::Usage(problem) => Error::Usage(prefixed(problem)),
-            other => other,
-        }
-    }
-}
-
-impl<T> Index<Side> for [T; 2] {
-    type Output = T;
-
-    fn index(&self, side: Side) -> &T {
-        &self[side as usize]
-    }
-}
-
-impl<T> IndexMut<Side> for [T; 2] {
-    fn index_mut(&mut self, side: Side) -> &mut T {
-        &mut self[side as usize]
-    }
-}
 
 /// What the result is made of.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -120,7 +69,10 @@ fn key_and_distance(catalogue: &Catalogue, name: &str) -> Result<Vec<Choice>> {
     let options = ColumnOptions { chosen: vec![name.into()], ..ColumnOptions::default() };
     let Some(&key) = options.chosen_numbers(&names).and_then(|it| columns.get(it[0])) else {
         let names = listed(names.iter().map(|name| format!("{name:?}")));
-        return Err(Error::Usage(format!("--count-by {name:?} is none of the columns: {names}")));
+        return Err(Error::Usage(message![
+            Setting::CountBy,
+            format!(" {name:?} is none of the columns: {names}")
+        ]));
     };
     Ok(vec![key.clone(), Choice { origin: ColumnOrigin::Distance, name: "distance".into() }])
 }
@@ -144,16 +96,16 @@ impl JoinPlan {
         progress: &Progress,
     ) -> Result<Self> {
         if join.paths.iter().all(|path| path == "-") {
-            return Err(Error::Usage("only one side can be standard input".into()));
+            return Err(Error::usage("only one side can be standard input"));
         }
         let open =
-            |side: Side| open_side(join, side, &wanted, progress).map_err(|it| side.in_advice(it));
+            |side: Side| open_side(join, side, &wanted, progress).map_err(|it| it.on_side(side));
         let ((left, of_left), (right, of_right)) = (open(Side::Left)?, open(Side::Right)?);
         let crs = common_crs([
             (&*left.name, &of_left.table.primary.crs),
             (&right.name, &of_right.table.primary.crs),
         ]);
-        let test = join.condition.in_crs(&crs.map_err(|it| Side::Right.in_advice(it))?)?;
+        let test = join.condition.in_crs(&crs.map_err(|it| it.on_side(Side::Right))?)?;
         for index in [&left, &right].into_iter().filter_map(|data| data.index.as_ref()) {
             check_index_measurable(index, test.reach().0)?;
         }

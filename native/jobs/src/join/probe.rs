@@ -15,13 +15,13 @@ use gridwright_partition::curve::{Curve, Order};
 use gridwright_runtime::error::Result;
 use gridwright_runtime::parallel;
 use gridwright_runtime::prefetch::prefetch;
+use gridwright_runtime::side::Side;
 use gridwright_runtime::units::{KIB, MIB};
 use gridwright_tables::results::decoder::Decoder;
 
 use super::condition::Predicate;
 use super::held::Held;
 use super::output::{Pair, batch_length, deliver};
-use super::plan::Side;
 use super::reader::{Context, SideReader, SideRecords};
 use super::summary::JoinSummary;
 use crate::nearest::Neighbours;

@@ -8,11 +8,12 @@ use gridwright_records::batch::{Batch, BatchSink, SetAside};
 use gridwright_records::record_reader::RecordReader;
 use gridwright_records::source::RecordForm;
 use gridwright_runtime::error::{Error, Result, excerpt};
+use gridwright_runtime::side::Side;
 use gridwright_storage::store::Store;
 use gridwright_tables::input::ReadOptions;
 use gridwright_tables::results::records::Records;
 
-use super::plan::{JoinPlan, Side};
+use super::plan::JoinPlan;
 use super::summary::JoinSummary;
 use crate::measure::check_measurable;
 use crate::result::Deliver;
@@ -88,11 +89,13 @@ impl<'a> SideReader<'a> {
     /// The last records wait for the next split, or for `flush`.
     pub fn read(&mut self, split: &Split, consume: Consume) -> Result<()> {
         let Context { store, plan, tick, .. } = self.context;
-        let input = &plan.inputs[self.side];
+        let (side, input) = (self.side, &plan.inputs[self.side]);
         let form = input.projection.form(&input.data.schema);
         let mut source = split.open(store, ReadOptions { form, ..input.data.read_options() })?;
         let mut sink = Gathering { reader: self, consume, form, goes_on: true };
-        while sink.goes_on && source.read(&mut sink)?.is_some() {
+        let on_side =
+            |error| if let Error::Record { .. } = error { error.on_side(side) } else { error };
+        while sink.goes_on && source.read(&mut sink).map_err(on_side)?.is_some() {
             tick()?;
         }
         Ok(())

@@ -55,7 +55,7 @@ impl Bins {
         let capacity = (budget / bins.len().max(1)).clamp(MIN_CAPACITY, MAX_CAPACITY);
         let buffers = (budget / capacity).clamp(1, bins.len().max(LEAST_BUFFERS));
         let arena = huge_pages::allocate(buffers * capacity)
-            .map_err(Error::io("allocate", "the buffers of --memory"))?;
+            .map_err(Error::io("allocate", "the memory for buffers"))?;
         Ok(Self {
             bins,
             arena,

@@ -143,12 +143,12 @@ impl Search {
     pub fn check(&self) -> Result<()> {
         match self.filter {
             Filter::Window(it) if !(it.x1 <= it.x2 && it.y1 <= it.y2) => {
-                Err(Error::Usage(format!("the window {it} must have x1 <= x2 and y1 <= y2")))
+                Err(Error::usage(format!("the window {it} must have x1 <= x2 and y1 <= y2")))
             }
             Filter::Within([x, y], _) | Filter::Nearest { point: [x, y], .. }
                 if !Rect::point(x, y).is_usable() =>
             {
-                Err(Error::Usage(format!("the point {x},{y} is not finite")))
+                Err(Error::usage(format!("the point {x},{y} is not finite")))
             }
             _ => Ok(()),
         }

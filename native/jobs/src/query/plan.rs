@@ -237,7 +237,7 @@ impl<'a> Searched<'a> {
         if let Self::Index(index) = self {
             check_index_measurable(index, metric)?;
         }
-        check_measurable(metric, "--near", &Rect::at(point))
+        check_measurable(metric, "the point to measure from", &Rect::at(point))
     }
 
     /// Finding it may take a look at the first records.

@@ -10,7 +10,9 @@ use gridwright_records::batch::{Batch, BatchSink, SetAside};
 use gridwright_records::record_reader::RecordReader;
 use gridwright_records::source::RecordForm;
 use gridwright_runtime::error::{Error, Result, excerpt};
+use gridwright_runtime::message;
 use gridwright_runtime::progress::Progress;
+use gridwright_runtime::setting::Setting;
 use gridwright_storage::store::Store;
 use gridwright_tables::input::ReadOptions;
 use gridwright_text::values::geometry_field;
@@ -46,10 +48,12 @@ impl Target {
     pub fn of_file(store: &Store, path: &str) -> Result<Self> {
         let opened = Dataset::open(store, path, &RecordSettings::default(), 1, &Progress::new());
         let file = opened.map_err(|error| match error {
-            Error::Input { path, problem } if problem.contains(" --") => {
-                let remedy =
-                    "Give such options to `gridwright index`, and that index to --intersects";
-                Error::input(&path, format!("{problem}. {remedy}"))
+            Error::Input { path, problem } if problem.settings().next().is_some() => {
+                let remedy = message![
+                    ". Give such options to `gridwright index`, and that index to ",
+                    Setting::Intersects
+                ];
+                Error::input(&path, message![problem, remedy])
             }
             other => other,
         })?;
@@ -66,8 +70,8 @@ impl Target {
             TargetOrigin::Wkt(wkt) => {
                 let parsed = Geometry::of(|outline| geometry_field(wkt.as_bytes(), outline));
                 let srid = parsed.ok().and_then(|geometry| geometry.srid);
-                let crs = srid.map_or(Ok(Crs::Unknown), Crs::of_epsg_code).map_err(Error::Usage)?;
-                Ok(("--intersects", crs))
+                let crs = srid.map_or(Ok(Crs::Unknown), Crs::of_epsg_code).map_err(Error::usage)?;
+                Ok(("the geometry to intersect", crs))
             }
         }
     }
@@ -80,7 +84,7 @@ impl Target {
         match &self.origin {
             TargetOrigin::Wkt(wkt) => {
                 geometries.push(|list| geometry_field(wkt.as_bytes(), list)).map_err(|cause| {
-                    Error::Usage(format!("{cause}, in {:?}", excerpt(wkt.as_bytes())))
+                    Error::usage(format!("{cause}, in {:?}", excerpt(wkt.as_bytes())))
                 })?;
             }
             TargetOrigin::File(file) => {

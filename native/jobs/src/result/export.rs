@@ -5,8 +5,10 @@ use std::sync::Mutex;
 
 use gridwright_catalog::output_file::OutputFile;
 use gridwright_runtime::error::{Error, Result, listed};
+use gridwright_runtime::message;
 use gridwright_runtime::parallel::lock;
 use gridwright_runtime::progress::Progress;
+use gridwright_runtime::setting::Setting;
 use gridwright_runtime::units::KIB;
 use gridwright_storage::Entry;
 use gridwright_storage::path::join;
@@ -51,19 +53,26 @@ impl<'a> Export<'a> {
             .ok_or_else(|| {
                 let (last, others) = (&SINKS[SINKS.len() - 1], &SINKS[..SINKS.len() - 1]);
                 let others = listed(others.iter().map(|it| format!(".{}", it.extension)));
-                Error::Usage(format!("{path} must end in {others} or .{}", last.extension))
+                Error::usage(format!("{path} must end in {others} or .{}", last.extension))
             })?;
         let check = move |found: &Entry| {
             if !overwrites {
                 return Err(Error::input(
                     path,
-                    "it already exists; choose another name, or pass --overwrite",
+                    message![
+                        "it already exists; choose another name, or pass ",
+                        Setting::Overwrite
+                    ],
                 ));
             }
             if found.is_dir || !(format.recognises)(&store.read_start(path, Some(KIB as u64))?) {
                 return Err(Error::input(
                     path,
-                    "it is no file of that format, so --overwrite does not replace it",
+                    message![
+                        "it is no file of that format, so ",
+                        Setting::Overwrite,
+                        " does not replace it"
+                    ],
                 ));
             }
             check_is_no_input(store, path, inputs)

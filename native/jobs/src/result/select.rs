@@ -10,6 +10,8 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema};
 use gridwright_runtime::error::{Error, Result, listed};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use gridwright_tables::results::projection::Projection;
 use gridwright_tables::rows::field_marks::MEMBER_KEY;
 use gridwright_tables::rows::result_schema::ResultSchema;
@@ -26,7 +28,7 @@ enum Token {
 }
 
 fn wrong(problem: impl std::fmt::Display) -> Error {
-    Error::Usage(format!("--select: {problem}"))
+    Error::Usage(message![Setting::Select, ": ", problem])
 }
 
 fn tokens(list: &str) -> Result<Vec<Token>> {

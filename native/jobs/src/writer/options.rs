@@ -9,6 +9,8 @@ use gridwright_partition::sindex::Sindex;
 use gridwright_records::codec::Codec;
 use gridwright_records::policy::RecordPolicy;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use gridwright_runtime::units::MIB;
 use gridwright_storage::Durability;
 use gridwright_storage::store::Store;
@@ -120,12 +122,14 @@ impl WriterOptions {
 
 /// A writer is given records of one line each, and no files.
 pub(crate) fn check_honoured(columns: &ColumnOptions) -> Result<()> {
-    let name = match columns.header {
-        HeaderChoice::Present => "header",
-        _ if columns.spans_lines => "multiline",
+    let setting = match columns.header {
+        HeaderChoice::Present => Setting::Header,
+        _ if columns.spans_lines => Setting::Multiline,
         _ => return Ok(()),
     };
-    Err(Error::Usage(format!(
-        "a writer takes records of one line each, so it cannot honour --{name} or gridwright.{name}; unset it"
-    )))
+    Err(Error::Usage(message![
+        "a writer takes records of one line each, so it cannot honour ",
+        setting,
+        "; unset it"
+    ]))
 }

@@ -93,7 +93,7 @@ impl Slots {
             return Ok(at);
         }
         if !region.is_finite_with_area() {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "a region needs finite edges with x1 < x2 and y1 < y2, not {edges}"
             )));
         }
@@ -104,7 +104,7 @@ impl Slots {
 
     fn add(&mut self, id: u32, region: Option<Region>, bins: &mut Bins) -> Result<usize> {
         if self.slots.len() > MAX_CELLS {
-            return Err(Error::Usage(format!("the writes name more than {MAX_CELLS} cells")));
+            return Err(Error::usage(format!("the writes name more than {MAX_CELLS} cells")));
         }
         self.slots.push(Slot { destination: Destination::Cell(id), region, added_region: region });
         self.highest_id = self.highest_id.max(id);
@@ -135,7 +135,7 @@ impl Slots {
             return Ok(None);
         }
         if !self.is_kind_chosen {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "the shape at {shape} reaches beyond cell {}, and sindex is not set. Set it to grid if you \
                  write such a shape to every cell that it touches, or to str if to one",
                 self.id_at(at)

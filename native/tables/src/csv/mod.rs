@@ -7,6 +7,8 @@ use gridwright_partition::sindex::Sindex;
 use gridwright_records::file_split::FileSplit;
 use gridwright_records::record_reader::RecordChecker;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use gridwright_storage::reader::Reader;
 use gridwright_text::column_options::ColumnOptions;
 use gridwright_text::layout::Layout;
@@ -51,9 +53,12 @@ impl CellFormat for CsvFormat {
     fn kind_for(&self, sindex: Sindex) -> Result<Sindex> {
         if sindex.has_trees() {
             let instead = sindex.without_trees();
-            return Err(Error::Usage(format!(
-                "a csv file cannot hold an R-tree; use --sindex {instead}, or --format text"
-            )));
+            return Err(Error::Usage(message![
+                "a csv file cannot hold an R-tree; use ",
+                Setting::Sindex.to(instead),
+                ", or ",
+                Setting::Format.to("text")
+            ]));
         }
         Ok(sindex)
     }

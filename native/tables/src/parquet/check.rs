@@ -33,7 +33,10 @@ impl CoveringChecker {
         let leaves =
             covering_leaves(&file, schema).ok_or_else(|| damaged("it has no covering".into()))?;
         let mask = ProjectionMask::leaves(file.footer.parquet_schema(), leaves);
-        let bbox = Declared::of(&file, None).map_err(damaged)?.description["bbox"].clone();
+        let bbox = Declared::of(&file, None)
+            .map_err(|it| Error::input(&split.path, it))?
+            .description["bbox"]
+            .clone();
         Ok(Self {
             batches: file.call(|| file.reader().with_projection(mask).build())?,
             file,

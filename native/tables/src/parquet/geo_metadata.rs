@@ -7,6 +7,7 @@ use arrow_schema::Field;
 use gridwright_crs::Crs;
 use gridwright_geometry::outline::{Axes, Kind};
 use gridwright_geometry::rect::Rect;
+use gridwright_runtime::message::Message;
 use parquet::basic::LogicalType;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -35,7 +36,7 @@ pub(crate) struct Declared {
 
 impl Declared {
     /// A CRS that cannot be understood is an error, unless one is `chosen` in its place.
-    pub fn of(file: &ParquetFile, chosen: Option<&Crs>) -> Result<Self, String> {
+    pub fn of(file: &ParquetFile, chosen: Option<&Crs>) -> Result<Self, Message> {
         let entries = file.footer.metadata().file_metadata().key_value_metadata();
         let entry = |key: &str| entries?.iter().find(|it| it.key == key)?.value.as_deref();
         let geo = entry(KEY).map_or(Ok(Geo::default()), serde_json::from_str::<Geo>);

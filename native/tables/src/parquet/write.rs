@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use gridwright_records::codec::Codec;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use parquet::basic::Compression;
 
 use super::sink::ParquetSink;
@@ -24,8 +26,9 @@ pub(crate) fn compression(codec: Codec) -> Result<Compression> {
         Codec::Snappy => Compression::SNAPPY,
         Codec::Lz4 => Compression::LZ4_RAW,
         Codec::Bzip2 | Codec::Deflate => {
-            let remedy = "use --compress zstd, snappy, gzip, lz4 or none";
-            return Err(Error::Usage(format!("Parquet has no bzip2 or deflate; {remedy}")));
+            let remedy =
+                message!["use ", Setting::Compress.to("zstd"), ", snappy, gzip, lz4 or none"];
+            return Err(Error::Usage(message!["Parquet has no bzip2 or deflate; ", remedy]));
         }
     })
 }

@@ -109,7 +109,7 @@ impl<'a> Decoder<'a> {
         let (name, projection, mut rows) = (self.name, self.projection, ByteList::default());
         let malformed = |cause: Malformed, record: &[u8]| {
             let remedy = if cause == Malformed::TooManyColumns {
-                "; a .parquet --output has room for it"
+                "; a result in Parquet has room for it"
             } else {
                 ""
             };

@@ -5,8 +5,10 @@ use arrow_array::RecordBatch;
 use arrow_schema::DataType;
 use gridwright_crs::Crs;
 use gridwright_geometry::tree::Geometry;
-use gridwright_records::other_formats::shell_word;
 use gridwright_runtime::error::{Error, Result, listed};
+use gridwright_runtime::message;
+use gridwright_runtime::message::Message;
+use gridwright_runtime::remedy::geometry_settings;
 use gridwright_text::column_options::{ColumnOptions, RecordShape};
 use gridwright_text::layout::columns::Columns;
 use gridwright_text::layout::names;
@@ -132,17 +134,18 @@ impl Candidates<'_> {
                 [] => {}
                 [columns] => return Ok(columns),
                 _ => {
-                    let flags: Vec<String> =
-                        found.iter().map(|it| it.flags(|at| shell_word(&names[at]))).collect();
-                    let problem =
-                        format!("it has several geometries; choose one of: {}", flags.join("; "));
+                    let offers = found.iter().map(|it| it.settings(|at| names[at].clone()));
+                    let problem = message![
+                        "it has several geometries; choose one of: ",
+                        Message::join(offers, "; ")
+                    ];
                     return Err(Error::input(self.name, problem));
                 }
             }
         }
         let has = listed(names.iter().map(|name| format!("{name:?}")));
-        let remedy = "name it with --geometry, --x and --y, or --box";
-        Err(Error::input(self.name, format!("no geometry was found among {has}; {remedy}")))
+        let remedy = message!["; name it with ", geometry_settings()];
+        Err(Error::input(self.name, message!["no geometry was found among ", has, remedy]))
     }
 
     /// That of EWKB or EWKT in the first rows, or what the columns' names say.

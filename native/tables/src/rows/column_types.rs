@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use arrow_schema::{DataType, Field, TimeUnit};
 use gridwright_crs::Crs;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message::Message;
 use gridwright_text::layout::Layout;
 use gridwright_text::layout::columns::Columns;
 use serde::{Deserialize, Serialize};
@@ -145,11 +146,11 @@ impl ColumnTypes {
     }
 
     fn crs(&self, layout: &Layout) -> Result<Crs> {
-        let refuse = |problem: String| Error::input("the input", problem);
+        let refuse = |problem: Message| Error::input("the input", problem);
         match (&self.srids.iter().collect::<Vec<_>>()[..], &layout.crs) {
             ([first, second, ..], _) => Err(refuse(format!(
                 "its geometries have the SRIDs {first} and {second}; gridwright does not reproject"
-            ))),
+).into())),
             (_, Some(named)) => Ok(named.clone()),
             (&[&srid], None) => Crs::choose(None, Crs::of_epsg_code(srid)).map_err(refuse),
             ([], None) => Ok(layout.implied_crs()),

@@ -1,6 +1,8 @@
 //! What the column options mean for text.
 
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 
 use super::Layout;
 use super::columns::Columns;
@@ -48,10 +50,18 @@ impl ColumnOptions {
     #[doc(hidden)]
     pub fn check(&self, columns: &Columns) -> Result<()> {
         if self.shape.is_some_and(|shape| !shape.allows(columns)) {
-            return Err(Error::Usage("--shape and the column flags disagree; drop one".into()));
+            return Err(Error::Usage(message![
+                Setting::Shape,
+                " and the chosen columns disagree; drop one"
+            ]));
         }
         if matches!(columns, Columns::Point([x, y]) if x == y) {
-            return Err(Error::Usage("--x and --y name the same column".into()));
+            return Err(Error::Usage(message![
+                Setting::X,
+                " and ",
+                Setting::Y,
+                " name the same column"
+            ]));
         }
         Ok(())
     }

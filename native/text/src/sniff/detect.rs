@@ -5,10 +5,14 @@
 
 use gridwright_geometry::number;
 use gridwright_runtime::error::{Error, Place, Result, excerpt};
+use gridwright_runtime::message;
+use gridwright_runtime::message::Message;
+use gridwright_runtime::remedy::geometry_settings;
+use gridwright_runtime::setting::Setting;
 
 use super::head::Head;
 use super::json;
-use super::offers::{AMBIGUOUS, MOST_OFFERS, ranked};
+use super::offers::{MOST_OFFERS, ambiguous, ranked};
 use super::trial::{Candidate, Evidence, SeparatorTrial};
 use crate::column_options::{ColumnOptions, HeaderChoice, RecordShape, Thousands};
 use crate::coordinates::ungrouped;
@@ -56,7 +60,7 @@ pub fn detect(head: &Head, options: &ColumnOptions) -> Result<Layout> {
     let broken = candidates.first().and_then(|it| broken_field(head, &it.layout));
     Err(broken.unwrap_or_else(|| match &offers[..] {
         [] => Error::input(head.path, nothing_found(head, options)),
-        _ => Error::input(head.path, format!("{AMBIGUOUS}\n  {}", offers.join("\n  "))),
+        _ => Error::input(head.path, ambiguous(offers)),
     }))
 }
 
@@ -114,7 +118,7 @@ fn keep_best_separator(candidates: &mut Vec<Candidate>, head: &Head) {
     candidates.retain(|candidate| Some(candidate.layout.separator) == best);
 }
 
-fn nothing_found(head: &Head, options: &ColumnOptions) -> String {
+fn nothing_found(head: &Head, options: &ColumnOptions) -> Message {
     let first = head.lines.iter().find(|line| !line.trim_ascii().is_empty());
     let first = excerpt(first.copied().unwrap_or_default());
     if options.chosen_by_name() {
@@ -122,24 +126,28 @@ fn nothing_found(head: &Head, options: &ColumnOptions) -> String {
         return format!(
             "no header has each of the columns {wanted:?} once; the file starts {first:?}. \
              Check the names, or give 0-based numbers"
-        );
+        )
+        .into();
     }
-    format!(
-        "no coordinates found; the file starts {first:?}. Name the columns with --x and --y, \
-         --box or --geometry, and if need be the --separator"
-    )
+    let problem =
+        format!("no coordinates found; the file starts {first:?}. Name the columns with ");
+    message![problem, geometry_settings(), ", and if need be the ", Setting::Separator]
 }
 
 /// Candidates that differ in their headers go by number, since a name would choose none of them.
-fn offers_of(candidates: &[Candidate]) -> Vec<String> {
+fn offers_of(candidates: &[Candidate]) -> Vec<Message> {
     let offer = |Candidate { layout, .. }: &Candidate| {
         let has_one_header = candidates.iter().all(|it| it.layout.header == layout.header);
-        layout.columns.flags_among(&if has_one_header { layout.column_names() } else { Vec::new() })
+        layout.columns.settings_among(&if has_one_header {
+            layout.column_names()
+        } else {
+            Vec::new()
+        })
     };
     candidates.iter().map(offer).collect()
 }
 
-fn offers_by_values(head: &Head, options: &ColumnOptions, separators: Vec<u8>) -> Vec<String> {
+fn offers_by_values(head: &Head, options: &ColumnOptions, separators: Vec<u8>) -> Vec<Message> {
     let mut trials: Vec<_> = separators
         .into_iter()
         .map(|it| SeparatorTrial::new(head, options, it))
@@ -150,15 +158,24 @@ fn offers_by_values(head: &Head, options: &ColumnOptions, separators: Vec<u8>) -
         let header = trial.unnamed_header(columns);
         let names =
             header.filter(|&at| !trial.may_lack_first_name(at)).map(|at| trial.names(at, None));
-        let flags = columns.flags_among(&names.unwrap_or_default());
+        let chosen = columns.settings_among(&names.unwrap_or_default());
         let shape = match columns {
-            Columns::Point([0, 1]) if header.is_none() => " (or --shape point)",
-            Columns::Box([0, 1, 2, 3]) if header.is_none() => " (or --shape rect)",
-            _ => "",
+            Columns::Point([0, 1]) if header.is_none() => {
+                message![" (or ", Setting::Shape.to("point"), ")"]
+            }
+            Columns::Box([0, 1, 2, 3]) if header.is_none() => {
+                message![" (or ", Setting::Shape.to("rect"), ")"]
+            }
+            _ => Message::default(),
         };
         match trials.len() {
-            1 => format!("{flags}{shape}"),
-            _ => format!("--separator {} {flags}{shape}", separator_name(trial.dialect.separator)),
+            1 => message![chosen, shape],
+            _ => message![
+                Setting::Separator.to(separator_name(trial.dialect.separator)),
+                " ",
+                chosen,
+                shape
+            ],
         }
     };
     let offers = trials.iter().flat_map(|(ranked, trial)| ranked.iter().map(|it| offer(trial, it)));

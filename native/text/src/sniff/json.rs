@@ -2,10 +2,12 @@
 
 use gridwright_geometry::geojson;
 use gridwright_geometry::outline::Extent;
-use gridwright_records::other_formats::shell_word;
 use gridwright_runtime::error::{Error, Result, listed};
+use gridwright_runtime::message;
+use gridwright_runtime::remedy::geometry_settings;
 
 use super::head::Head;
+use super::offers::{MOST_OFFERS, ambiguous};
 use crate::column_options::{ColumnOptions, RecordShape};
 use crate::json_keys::{self, json_string};
 use crate::layout::columns::Columns;
@@ -57,16 +59,16 @@ pub(crate) fn detect(head: &Head, options: &ColumnOptions) -> Result<Layout> {
         }
         [] => {
             let has = listed(keys.iter().map(|key| format!("{key:?}")));
-            let remedy = "name their keys with --x and --y, --box or --geometry";
+            let remedy = message!["; name their keys with ", geometry_settings()];
             Err(Error::input(
                 head.path,
-                format!("no coordinates found among the keys {has}; {remedy}"),
+                message!["no coordinates found among the keys ", has, remedy],
             ))
         }
         _ => {
-            let flags = |it: &Columns| format!("\n  {}", it.flags(|at| shell_word(&keys[at])));
-            let offers: String = found.iter().take(super::offers::MOST_OFFERS).map(flags).collect();
-            Err(Error::input(head.path, format!("{}{offers}", crate::sniff::offers::AMBIGUOUS)))
+            let offers =
+                found.iter().take(MOST_OFFERS).map(|it| it.settings(|at| keys[at].clone()));
+            Err(Error::input(head.path, ambiguous(offers)))
         }
     }
 }

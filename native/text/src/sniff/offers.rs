@@ -2,15 +2,20 @@
 
 use gridwright_geometry::rect::Rect;
 use gridwright_geometry::sphere::DEGREES;
-use gridwright_records::other_formats::shell_word;
+use gridwright_runtime::message;
+use gridwright_runtime::message::Message;
+use gridwright_runtime::setting::{NamedSetting, Setting};
 
 use super::content::{self, Number, Row};
 use crate::layout::Layout;
 use crate::layout::columns::Columns;
 
 pub(crate) const MOST_OFFERS: usize = 12;
-pub(crate) const AMBIGUOUS: &str =
-    "it is ambiguous which columns hold the geometry. Say which; the candidates are:";
+
+pub(crate) fn ambiguous(offers: impl IntoIterator<Item = Message>) -> Message {
+    let problem = "it is ambiguous which columns hold the geometry. Say which; the candidates are:";
+    Message::join([problem.into()].into_iter().chain(offers), "\n  ")
+}
 
 /// The fields count in their order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -91,32 +96,32 @@ pub(crate) fn ranked(rows: &[Row]) -> Vec<Columns> {
 }
 
 impl Columns {
-    /// The options that choose them.
-    pub fn flags(&self, name: impl Fn(usize) -> String) -> String {
+    /// The settings that choose them.
+    pub fn settings(&self, name: impl Fn(usize) -> String) -> Message {
         match *self {
-            Self::Point([x, y]) => format!("--x {} --y {}", name(x), name(y)),
-            Self::Box(edges) => format!("--box {}", edges.map(name).join(",")),
-            Self::LatLon(column) => format!("--lat-lon {}", name(column)),
-            Self::LonLat(column) => format!("--lon-lat {}", name(column)),
-            Self::Geometry(column) => format!("--geometry {}", name(column)),
-            Self::Polygon => "--shape polygon".into(),
-            Self::GeoJson => "--shape geojson".into(),
+            Self::Point([x, y]) => message![Setting::X.to(name(x)), " ", Setting::Y.to(name(y))],
+            Self::Box(edges) => Setting::Box.to(edges.map(name).join(",")).into(),
+            Self::LatLon(column) => Setting::LatLon.to(name(column)).into(),
+            Self::LonLat(column) => Setting::LonLat.to(name(column)).into(),
+            Self::Geometry(column) => Setting::Geometry.to(name(column)).into(),
+            Self::Polygon => Setting::Shape.to("polygon").into(),
+            Self::GeoJson => Setting::Shape.to("geojson").into(),
         }
     }
 
     /// The same by their names, where those are safe to type, and else by their numbers.
-    pub(crate) fn flags_among(&self, names: &[String]) -> String {
+    pub(crate) fn settings_among(&self, names: &[String]) -> Message {
         let is_safe = |name: &&String| {
             name.starts_with(char::is_alphabetic)
                 && name.chars().all(|c| c.is_alphanumeric() || "_-. ()".contains(c))
                 && names.iter().filter(|other| other == name).count() == 1
         };
-        self.flags(|at| names.get(at).filter(is_safe).map_or(at.to_string(), |it| shell_word(it)))
+        self.settings(|at| names.get(at).filter(is_safe).map_or(at.to_string(), String::clone))
     }
 
     /// The options that exchange their axes.
     pub fn swapping_flags(self, names: &[String]) -> Option<String> {
-        Some(swapped(self)?.flags_among(names))
+        Some(swapped(self)?.settings_among(names).spelled(NamedSetting::as_option))
     }
 }
 

@@ -1,6 +1,9 @@
 //! Where a file's titles and header end, and its records begin.
 
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::message::Message;
+use gridwright_runtime::setting::Setting;
 
 use super::content;
 use super::head::Head;
@@ -17,12 +20,14 @@ pub fn preamble_length(
     origin: &str,
 ) -> Result<usize> {
     let disagree = |what: &str| {
-        let remedy = "Index the files apart or, if their columns do match, give them by number \
-                      with --header (--x 0 --y 1 --header)";
-        Err(Error::input(
-            head.path,
-            format!("its {what} disagrees with that of {origin}. {remedy}"),
-        ))
+        let problem = format!("its {what} disagrees with that of {origin}. ");
+        let remedy =
+            "Index the files apart or, if their columns do match, give them by number with ";
+        let example = Message::join(
+            [Setting::X.to(0).into(), Setting::Y.to(1).into(), Setting::Header.into()],
+            " ",
+        );
+        Err(Error::input(head.path, message![problem, remedy, Setting::Header, " (", example, ")"]))
     };
     if head.is_json != (layout.columns == Columns::GeoJson) && options.shape.is_none() {
         return disagree("format");

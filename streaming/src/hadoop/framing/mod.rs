@@ -8,8 +8,8 @@ use gridwright_core::Error;
 /// The key that a failed mapper emits.
 const POISON: &[u8] = b"!map-failed";
 
-fn bad_input(problem: impl Into<String>) -> Error {
-    Error::Input { path: "the reducer's input".into(), problem: problem.into() }
+fn bad_input(problem: impl std::fmt::Display) -> Error {
+    Error::input("the reducer's input", problem)
 }
 
 fn unknown_key(key: &[u8], expected: &str) -> Error {

@@ -94,7 +94,11 @@ final class ReleasedSettingsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"gridwright.max-record=2,limit of 2 bytes", "gridwright.memory=1,at least 1m"})
+  @CsvSource({
+    "gridwright.max-record=2,limit of 2 bytes",
+    "gridwright.max-record=2,raise gridwright.max-record",
+    "gridwright.memory=1,at least 1m"
+  })
   void limitsAreHeld(String settings, String cause) {
     String message = assertThrows(IOException.class, () -> write(settings, "1,2")).getMessage();
     assertTrue(message.contains(cause), message);

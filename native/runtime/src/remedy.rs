@@ -1,0 +1,51 @@
+//! What a user can do about a record that cannot be read.
+
+use gridwright_geometry::malformed::Malformed;
+
+use crate::message;
+use crate::message::Message;
+use crate::setting::Setting;
+
+/// The ways to say where the geometry is.
+pub fn geometry_settings() -> Message {
+    message![Setting::X, " and ", Setting::Y, ", ", Setting::Box, " or ", Setting::Geometry]
+}
+
+pub(crate) fn remedy_for(cause: Malformed) -> Message {
+    use Malformed::*;
+    match cause {
+        OpenQuote => {
+            message!["Close the quote, or pass ", Setting::Multiline, " if fields may span lines"]
+        }
+        UnclosedQuote => message!["Close the quote, or raise ", Setting::MaxRecord],
+        BackslashQuote => message![
+            "Pass ",
+            Setting::Escape.to("backslash"),
+            " if it does, or else ",
+            Setting::Escape.to("quote")
+        ],
+        QuotedLineBreak => {
+            message!["A text index holds one record a line: use ", Setting::Format.to("csv")]
+        }
+        SeveralFeatures => message!["Pass ", Setting::Multiline],
+        Curve(_) => message![
+            "Turn curves into lines with GDAL: ogr2ogr -nlt CONVERT_TO_LINEAR -f CSV -lco \
+             GEOMETRY=AS_WKT converted.csv INPUT"
+        ],
+        LineBreak => message!["An index holds one record a line: remove or escape the break"],
+        SphericalEdges => message![
+            "Only points can be indexed on the sphere: densify the edges, and save them as planar"
+        ],
+        ValueWithLineBreak => {
+            message!["A table keeps its line breaks only with ", Setting::Format.to("parquet")]
+        }
+        TooWide(_) => message!["Use ", Setting::Format.to("text"), " or csv"],
+        CarriageReturn => message!["Leave out ", Setting::Text],
+        TooLong(_) => message!["Check that lines end in LF or CRLF, or raise ", Setting::MaxRecord],
+        _ => message![
+            "Correct it, or pass ",
+            Setting::SkipBad,
+            " to set such records aside in _skipped"
+        ],
+    }
+}
