@@ -157,3 +157,13 @@ def test_nothing_replaces_an_index_or_an_object_by_accident(appended):
     assert "meanwhile" in appended.run("query s3://b/i --output s3://b/o.csv")[1]
     assert appended.objects["o.csv"] == b"precious"
     assert appended.ok("query s3://b/i --count") == "110\n"
+
+
+@pytest.mark.parametrize("line", ["verify s3://b/i", "query s3://b/i --rect 0,0,50,50"])
+def test_the_pages_of_a_parquet_file_share_requests(s3, line):
+    Path("many.csv").write_text(points(200_000, "row"))
+    s3.ok("index many.csv s3://b/i --format parquet --cells 1 --compress none")
+    requests = []
+    s3.fault = requests.append
+    s3.ok(line)
+    assert 0 < sum(it.operation == "GET" and "data_" in it.key for it in requests) < 20

@@ -7,7 +7,7 @@ use gridwright_records::codec::Codec;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::parallel::lock;
 use gridwright_runtime::units::KIB;
-use gridwright_storage::checksum::{CheckedFile, PIECE, PieceChecksums, damage};
+use gridwright_storage::checksum::{CheckedFile, PIECE, PieceChecks, PieceChecksums, damage};
 use gridwright_storage::path::{join, split_name};
 use gridwright_storage::reader::Reader;
 use gridwright_storage::store::Store;
@@ -22,7 +22,7 @@ use crate::version::Version;
 pub struct FileCheck {
     saved: Checksum,
     #[serde(skip)]
-    loaded: Arc<Mutex<Option<Arc<PieceChecksums>>>>,
+    loaded: Arc<Mutex<Option<Arc<PieceChecks>>>>,
 }
 
 impl FileCheck {
@@ -30,13 +30,31 @@ impl FileCheck {
         Self { saved, loaded: Arc::default() }
     }
 
-    fn pieces(&self, store: &Store, version: &Version, path: &str) -> Result<Arc<PieceChecksums>> {
+    fn pieces(&self, store: &Store, version: &Version, path: &str) -> Result<Arc<PieceChecks>> {
         let mut loaded = lock(&self.loaded);
         let pieces = match &*loaded {
             Some(pieces) => pieces.clone(),
-            None => Arc::new(self.load(store, version, path)?),
+            None => Arc::new(PieceChecks::new(self.load(store, version, path)?)),
         };
         Ok(loaded.insert(pieces).clone())
+    }
+
+    /// Checks the pieces that no reader has, such as those of Parquet's page index.
+    pub fn check_rest(&self, store: &Store, version: &Version, path: &str) -> Result<()> {
+        let unchecked =
+            self.pieces(store, version, path).map_err(|it| version.explain(store, it))?.unchecked();
+        if unchecked.is_empty() {
+            return Ok(());
+        }
+        let mut file = open_checked(store, version, path, Some(self))?;
+        file.expect(&unchecked, 1);
+        for range in unchecked {
+            file.offset = range.start;
+            let mut bytes =
+                BufReader::with_capacity(256 * KIB, file.by_ref().take(range.end - range.start));
+            io::copy(&mut bytes, &mut io::sink()).map_err(Error::io("read", path))?;
+        }
+        Ok(())
     }
 
     fn load(&self, store: &Store, version: &Version, path: &str) -> Result<PieceChecksums> {
@@ -83,7 +101,7 @@ pub fn decoded(file: Reader, path: &str) -> Result<Reader> {
     }
 }
 
-pub fn checked(file: Reader, pieces: Arc<PieceChecksums>) -> Reader {
+pub fn checked(file: Reader, pieces: Arc<PieceChecks>) -> Reader {
     Reader::over(Box::new(CheckedFile::new(file.into_file(), pieces)))
 }
 

@@ -49,7 +49,7 @@ pub fn text(files: &[DataFile]) -> String {
     files.iter().map(line).collect()
 }
 
-/// The same as a table with WKT, which QGIS opens.
+/// The master as a table with WKT, which QGIS opens.
 pub(crate) fn table(files: &[DataFile]) -> String {
     let row =
         |DataFile { cell, bounds: Rect { x1, y1, x2, y2 }, records, size, name }: &DataFile| {

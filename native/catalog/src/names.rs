@@ -52,7 +52,7 @@ pub fn staged(name: &str) -> String {
     format!("{name}.staged")
 }
 
-/// The same once a version has dropped it.
+/// A file's name once a version has dropped it.
 pub(crate) fn dropped(name: &str) -> String {
     format!("{name}.dropped")
 }

@@ -14,7 +14,7 @@ use crate::snapshot::{Author, Snapshot};
 pub enum ReplicaRule {
     /// The file's region holds the lower left corner of what the record and the window share.
     Corner(Region),
-    /// The same for SpatialHadoop's boxes, which end at the largest coordinate and do not grow to
+    /// The rule for SpatialHadoop's boxes, which end at the largest coordinate and do not grow to
     /// hold what lies beyond `boundary`, the box of them all.
     #[serde(rename = "Legacy")]
     SpatialHadoop { bounds: Region, boundary: Region },

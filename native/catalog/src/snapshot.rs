@@ -180,6 +180,11 @@ impl Snapshot {
         Some(checks.entry(name.into()).or_insert_with(|| FileCheck::new(saved.clone())).clone())
     }
 
+    /// After this, only the pieces that are read again count as checked.
+    pub fn forget_checks(&self) {
+        lock(&self.checks).clear();
+    }
+
     fn entry(&self, name: &str) -> Result<&Entry> {
         let found = self.listing.binary_search_by(|entry| entry.name.as_str().cmp(name));
         let missing =

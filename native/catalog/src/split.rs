@@ -5,6 +5,7 @@ use gridwright_records::file_split::{FileSplit, OpenSplit, Origin};
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::units::MIB;
 use gridwright_storage::store::Store;
+use gridwright_tables::formats::is_row_group;
 use gridwright_tables::schema::Schema;
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +41,8 @@ pub enum SplitKind {
     Piped,
     /// An index's data file, with the rule that drops its replicas.
     Stored(Option<ReplicaRule>),
-    /// The same, read with other columns than those of the schema, which its replicas go by.
+    /// A data file that is read with a new geometry. Its replicas were placed by the old one, so
+    /// the old schema must find them.
     Reread(Option<ReplicaRule>, Schema),
     /// Records that an index has set aside, and that stay so.
     Skipped,
@@ -87,7 +89,29 @@ impl Split {
         parts
     }
 
-    /// The same, with paths that mean the same on every node.
+    /// Parts that so many threads can share. Those of an index's Parquet file each read its footer,
+    /// so it is cut only while there are too few.
+    pub fn for_threads(splits: &[Self], threads: usize) -> Vec<Self> {
+        const PARTS_PER_THREAD: u64 = 2;
+        let wanted = if threads > 1 { threads as u64 * PARTS_PER_THREAD } else { 1 };
+        let size = (Self::total_size(splits) / wanted).max(2 * Self::SIZE_FOR_THREADS);
+        let parts = |split: Self| {
+            let is_cut = split.version.is_some() && is_row_group(&split.file);
+            let (count, FileSplit { start, end, .. }) =
+                (if is_cut { split.file.size() / size } else { 0 }, &split.file);
+            let edge = |part: u64| {
+                if part == count { *end } else { start + part * (split.file.size() / count) }
+            };
+            if count < 2 {
+                vec![split]
+            } else {
+                (0..count).map(|part| split.part(edge(part), edge(part + 1))).collect()
+            }
+        };
+        Self::divide(splits, Self::SIZE_FOR_THREADS).into_iter().flat_map(parts).collect()
+    }
+
+    /// This split, with paths that hold on every node.
     pub fn resolved(&self, store: &Store) -> Result<Self> {
         let mut split = self.clone();
         split.file.path = store.resolve(&self.file.path).map_err(|it| self.explain(store, it))?;

@@ -192,7 +192,7 @@ impl Staging {
         join(&self.scratch, scratch::NEW)
     }
 
-    /// The same, as a path that means the same on every node.
+    /// The directory of the files, as a path that holds on every node.
     pub fn resolved_dir(&self) -> Result<String> {
         Ok(join(&self.store.resolve(&self.scratch)?, scratch::NEW))
     }

@@ -123,7 +123,7 @@ impl Version {
         }
     }
 
-    /// The same, under a path that holds on every node.
+    /// This version, under a path that holds on every node.
     pub fn resolved(&self, store: &Store) -> Result<Self> {
         let dir = store.resolve(&self.dir).map_err(|error| self.explain(store, error))?;
         Ok(Self { dir, ..self.clone() })

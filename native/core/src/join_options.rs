@@ -55,7 +55,7 @@ impl MeasureOptions {
 pub struct JoinOptions {
     /// A file, a directory, a glob or an index
     left: String,
-    /// The same
+    /// A file, a directory, a glob or an index
     right: String,
     /// How a left record must stand to a right one [default: intersects]
     #[arg(long, value_name = "NAME", ignore_case = true, conflicts_with = "measure")]

@@ -55,7 +55,7 @@ pub struct LayoutOptions {
     /// The column of pairs such as "(50.25, 10.5)", the latitude first
     #[arg(long, value_name = "COL", conflicts_with_all = ["x", "edges", "geometry", "lon_lat"])]
     lat_lon: Option<String>,
-    /// The same, the longitude first
+    /// The column of pairs such as "(10.5, 50.25)", the longitude first
     #[arg(long, value_name = "COL", conflicts_with_all = ["x", "edges", "geometry"])]
     lon_lat: Option<String>,
 }

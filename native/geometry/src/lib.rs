@@ -22,7 +22,7 @@ pub mod sphere;
 pub mod tree;
 pub mod wkb;
 pub mod wkt;
-mod write;
+pub mod write;
 
 #[cfg(test)]
 mod oracle_tests;

@@ -20,6 +20,7 @@ type Traced<T = ()> = Result<T, Malformed>;
 
 /// How a little-endian point without Z or M starts. Its coordinates follow.
 pub(crate) const POINT_START: [u8; 5] = [1, 1, 0, 0, 0];
+pub const POINT_SIZE: usize = POINT_START.len() + 2 * size_of::<f64>();
 
 pub fn trace_hex(text: &[u8], outline: &mut impl Outline) -> Traced {
     // A `bytea` column starts with `\x`, and COPY doubles the backslash.
@@ -34,13 +35,17 @@ pub fn trace(bytes: &[u8], outline: &mut impl Outline) -> Traced {
     Reader::<false>::trace(bytes, outline)
 }
 
+/// The coordinates, if the bytes are a point in the usual encoding.
+#[inline]
+pub fn plain_point(bytes: &[u8]) -> Option<[f64; 2]> {
+    let ([x, y], []) = bytes.strip_prefix(&POINT_START)?.as_chunks::<8>() else { return None };
+    Some([*x, *y].map(f64::from_le_bytes)).filter(|&point| Rect::at(point).is_usable())
+}
+
 #[inline]
 pub fn bounds(bytes: &[u8]) -> Parsed {
-    if let Some(([x, y], [])) = bytes.strip_prefix(&POINT_START).map(<[u8]>::as_chunks::<8>) {
-        let point = Rect::point(f64::from_le_bytes(*x), f64::from_le_bytes(*y));
-        if point.is_usable() {
-            return Ok(Some(point));
-        }
+    if let Some(point) = plain_point(bytes) {
+        return Ok(Some(Rect::at(point)));
     }
     Extent::of(|extent| trace(bytes, extent))
 }

@@ -31,6 +31,15 @@ fn number(out: &mut Vec<u8>, value: f64, unknown: &str) {
     out.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
 }
 
+/// What `write_wkt` gives for a point, without a tree.
+pub fn write_wkt_point(out: &mut Vec<u8>, [x, y]: [f64; 2]) {
+    out.extend_from_slice(b"POINT (");
+    number(out, x, "NaN");
+    out.push(b' ');
+    number(out, y, "NaN");
+    out.push(b')');
+}
+
 impl Geometry {
     /// A null adds nothing.
     pub fn write_wkb(&self, out: &mut Vec<u8>) {

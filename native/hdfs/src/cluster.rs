@@ -19,7 +19,7 @@ use crate::config::Config;
 const TIMEOUT_KEY: &str = "gridwright.hdfs.timeout";
 
 /// Acknowledgements and leases are background tasks, so the runtime needs threads of its own.
-fn runtime() -> io::Result<&'static Runtime> {
+pub(crate) fn runtime() -> io::Result<&'static Runtime> {
     static RUNTIME: OnceLock<io::Result<Runtime>> = OnceLock::new();
     let built =
         RUNTIME.get_or_init(|| Builder::new_multi_thread().worker_threads(2).enable_all().build());

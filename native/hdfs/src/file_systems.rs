@@ -18,7 +18,7 @@ use hdfs_native::client::FileStatus;
 use crate::access;
 use crate::cluster::Cluster;
 use crate::config::Config;
-use crate::files::{self, Reader, Writer};
+use crate::files::{self, Writer};
 
 pub struct FileSystems {
     /// Read at the first `hdfs:` path, unless paths without a scheme need it too.
@@ -191,7 +191,7 @@ impl Storage for FileSystems {
 
     fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>> {
         let (hdfs, path) = on_hdfs!(self.open(path));
-        Ok(Box::new(Reader::open(hdfs, &path)?))
+        Ok(Box::new(files::open(hdfs, &path)?))
     }
 
     fn read(&self, path: &str, limit: Option<u64>) -> io::Result<Vec<u8>> {

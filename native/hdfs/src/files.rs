@@ -1,53 +1,49 @@
 //! Reading and writing one file on HDFS.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use gridwright_runtime::units::MIB;
 use gridwright_storage::path::split_name;
-use gridwright_storage::reader::FileReader;
+use gridwright_storage::remote_file::{Fetcher, RemoteFile};
 use gridwright_storage::{FileWriter, Fill};
 use hdfs_native::WriteOptions;
+use tokio::runtime::Runtime;
+use tokio_util::task::AbortOnDropHandle;
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, runtime};
 
 const MAX_TRANSFER: usize = 4 * MIB;
 
-pub(crate) struct Reader {
+pub(crate) struct OpenFile {
     cluster: Arc<Cluster>,
-    file: hdfs_native::file::FileReader,
-    /// The bytes from `start` on that the last request fetched.
-    fetched: Bytes,
-    start: usize,
+    file: Arc<hdfs_native::file::FileReader>,
+    runtime: &'static Runtime,
 }
 
-impl Reader {
-    pub fn open(cluster: Arc<Cluster>, path: &str) -> io::Result<Self> {
-        let file = cluster.call(cluster.client.read(path))?;
-        Ok(Self { cluster, file, fetched: Bytes::new(), start: 0 })
+pub(crate) fn open(cluster: Arc<Cluster>, path: &str) -> io::Result<RemoteFile<OpenFile>> {
+    let file = cluster.call(cluster.client.read(path))?;
+    let size = file.file_length() as u64;
+    Ok(RemoteFile::new(OpenFile { cluster, file: file.into(), runtime: runtime()? }, size))
+}
+
+impl Fetcher for OpenFile {
+    type Request = AbortOnDropHandle<hdfs_native::Result<Bytes>>;
+
+    fn start(&self, Range { start, end }: Range<u64>) -> Self::Request {
+        let file = self.file.clone();
+        AbortOnDropHandle::new(
+            self.runtime.spawn(async move {
+                file.read_range(start as usize, (end - start) as usize).await
+            }),
+        )
     }
-}
 
-impl FileReader for Reader {
-    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let (offset, end) = (offset as usize, self.start + self.fetched.len());
-        if !(self.start..end).contains(&offset) {
-            // Each request costs a round trip, so requests double while the reads are in sequence.
-            let ahead = if offset == end { 2 * self.fetched.len() } else { 0 };
-            let length = buffer
-                .len()
-                .max(ahead)
-                .min(MAX_TRANSFER)
-                .min(self.file.file_length().saturating_sub(offset));
-            if length == 0 {
-                return Ok(0);
-            }
-            self.fetched = self.cluster.call(self.file.read_range(offset, length))?;
-            self.start = offset;
-        }
-        (&self.fetched[offset - self.start..]).read(buffer)
+    fn wait(&self, request: &mut Self::Request) -> io::Result<Bytes> {
+        self.cluster.call(async { request.await.map_err(io::Error::from)? })
     }
 }
 

@@ -20,7 +20,7 @@ pub fn commit(store: &Store, dir: &str) -> Result<Summary> {
     commit_users_job(store, dir, None)
 }
 
-/// The same for a user's job, whose committer has the cells.
+/// Commits a user's job, whose committer has the cells.
 pub(crate) fn commit_users_job(
     store: &Store,
     dir: &str,
@@ -31,7 +31,7 @@ pub(crate) fn commit_users_job(
     mark_success(store, dir).map(|()| summary)
 }
 
-/// The same without `_SUCCESS`, where Hadoop moves the files one by one and then writes its own.
+/// Commits without `_SUCCESS`, where Hadoop moves the files one by one and then writes its own.
 pub fn commit_unmarked(store: &Store, dir: &str) -> Result<Summary> {
     let check = ReplicaCheck { store, dir, partitioning: None, has_every_cell: true };
     merge_saved(store, dir, None, &|it| check.find_missing(it))

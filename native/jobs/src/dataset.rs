@@ -111,7 +111,7 @@ impl Dataset {
         Split::total_size(&self.splits)
     }
 
-    /// The same, as plain data that means the same on every node.
+    /// This input, as plain data that holds on every node.
     pub fn resolved(&self, store: &Store) -> Result<Self> {
         let splits = self.splits.iter().map(|it| it.resolved(store)).collect::<Result<_>>()?;
         let version = self.index.as_ref().map(|it| it.version.resolved(store)).transpose()?;

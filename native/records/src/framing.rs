@@ -19,7 +19,7 @@ pub enum TextFraming {
     Tree,
     /// Plain records that are not simply lines. The range starts and ends where records do.
     Records { syntax: RecordSyntax },
-    /// The same, decoded from the file's start.
+    /// Records that are not simply lines, and must be decoded from the file's start.
     RecordStream { syntax: RecordSyntax, preamble: usize },
 }
 

@@ -16,7 +16,7 @@ use crate::policy::RecordPolicy;
 pub enum RecordForm {
     /// All of it, as a `RowRecord`.
     Row,
-    /// The same without its other values, which then need not be read.
+    /// A `RowRecord` of only its geometry, so that its other columns need not be read.
     Geometry,
     /// Its geometry and its number among the columns, which the sink is given first.
     Numbered,
@@ -52,7 +52,7 @@ pub struct ReadWith<S> {
 }
 
 impl<S> ReadWith<S> {
-    /// The same with a schema of another type.
+    /// These options, with a schema of another type.
     pub fn with_schema<T>(self, schema: Option<T>) -> ReadWith<T> {
         let Self { policy, window, refuses_returns, form, escape_check, .. } = self;
         ReadWith { schema, policy, window, refuses_returns, form, escape_check }

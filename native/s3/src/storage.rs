@@ -17,7 +17,7 @@ use object_store::path::Path;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
 
 use crate::bucket::Bucket;
-use crate::reader::Reader;
+use crate::reader;
 use crate::writer::Writer;
 
 #[derive(Default)]
@@ -126,7 +126,7 @@ impl Storage for S3 {
     fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>> {
         let (bucket, key) = self.place(path)?;
         let object = bucket.call(bucket.client.head(&key))?;
-        Ok(Box::new(Reader::new(bucket, object)))
+        Ok(Box::new(reader::open(bucket, object)))
     }
 
     fn read(&self, path: &str, limit: Option<u64>) -> io::Result<Vec<u8>> {

@@ -4,7 +4,10 @@
 //! of pieces is checked in one call, and the last value is the checksum of the whole file.
 
 use std::io::{self, Read, Write};
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use gridwright_runtime::units::KIB;
 
@@ -12,6 +15,9 @@ use crate::reader::FileReader;
 
 /// Part of the format. A small read costs at most two pieces.
 pub const PIECE: usize = 32 * KIB;
+
+const FEWEST_KEPT: usize = 4;
+const MOST_KEPT: usize = 32;
 
 fn continued(crc32: u32, bytes: &[u8]) -> u32 {
     let mut hasher = crc32fast::Hasher::new_with_initial(crc32);
@@ -67,45 +73,78 @@ pub fn damage(problem: &str) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("it is damaged: {problem}; {remedy}"))
 }
 
+/// What the readers of one file share: its checksums, and which pieces have passed.
+#[derive(Debug)]
+pub struct PieceChecks {
+    checksums: PieceChecksums,
+    has_passed: Vec<AtomicBool>,
+}
+
+impl PieceChecks {
+    pub fn new(checksums: PieceChecksums) -> Self {
+        let pieces = checksums.between_pieces.len() + usize::from(checksums.bytes > 0);
+        Self { has_passed: (0..pieces).map(|_| AtomicBool::new(false)).collect(), checksums }
+    }
+
+    /// The bytes that no reader has checked.
+    pub fn unchecked(&self) -> Vec<Range<u64>> {
+        let pieces = (0..).step_by(PIECE).zip(&self.has_passed).filter(|(_, it)| !it.load(Relaxed));
+        let mut ranges = Vec::from_iter(
+            pieces.map(|(start, _)| start..self.checksums.bytes.min(start + PIECE as u64)),
+        );
+        ranges.dedup_by(|next, merged| {
+            (merged.end == next.start).then(|| merged.end = next.end).is_some()
+        });
+        ranges
+    }
+}
+
 pub struct CheckedFile {
     file: Box<dyn FileReader>,
-    checksums: Arc<PieceChecksums>,
+    checks: Arc<PieceChecks>,
+    /// Parquet is read column by column in turns, and each column goes on in its own piece.
+    most_kept: usize,
     /// Pieces of which only a part was asked for, by their offsets. The latest is last.
     kept: Vec<(u64, Vec<u8>)>,
 }
 
 impl CheckedFile {
-    pub fn new(file: Box<dyn FileReader>, checksums: Arc<PieceChecksums>) -> Self {
-        Self { file, checksums, kept: Vec::new() }
+    pub fn new(file: Box<dyn FileReader>, checks: Arc<PieceChecks>) -> Self {
+        Self { file, checks, most_kept: FEWEST_KEPT, kept: Vec::new() }
     }
 
     /// Fills the buffer with whole pieces.
     fn read_pieces(&mut self, start: u64, buffer: &mut [u8]) -> io::Result<()> {
-        let (end, size, mut filled) = (start + buffer.len() as u64, self.checksums.bytes, 0);
+        let (end, size, mut filled) = (start + buffer.len() as u64, self.checks.checksums.bytes, 0);
         while filled < buffer.len() {
             match self.file.read_at(start + filled as u64, &mut buffer[filled..])? {
                 0 => return Err(damage(&format!("it has fewer than its {size} bytes"))),
                 count => filled += count,
             }
         }
-        if continued(self.checksums.at(start), buffer) != self.checksums.at(end) {
+        if continued(self.checks.checksums.at(start), buffer) != self.checks.checksums.at(end) {
             return Err(damage(&format!("bytes {start} to {end} differ from their checksum")));
         }
         if end == size && self.file.read_at(size, &mut [0])? > 0 {
             return Err(damage(&format!("it has more than its {size} bytes")));
         }
+        let pieces = self
+            .checks
+            .has_passed
+            .iter()
+            .skip(start as usize / PIECE)
+            .take(buffer.len().div_ceil(PIECE));
+        pieces.for_each(|has_passed| has_passed.store(true, Relaxed));
         Ok(())
     }
 
     fn kept_piece(&mut self, start: u64) -> io::Result<&[u8]> {
-        /// Parquet is read column by column in turns, and each column goes on in its own piece.
-        const MOST_KEPT: usize = 4;
         let piece = match self.kept.iter().rposition(|(offset, _)| *offset == start) {
             Some(at) => self.kept.remove(at),
             None => {
-                let spent = (self.kept.len() == MOST_KEPT).then_some(0);
+                let spent = (self.kept.len() >= self.most_kept).then_some(0);
                 let mut bytes = spent.map_or_else(Vec::new, |at| self.kept.remove(at).1);
-                bytes.resize((self.checksums.bytes - start).min(PIECE as u64) as usize, 0);
+                bytes.resize((self.checks.checksums.bytes - start).min(PIECE as u64) as usize, 0);
                 self.read_pieces(start, &mut bytes)?;
                 (start, bytes)
             }
@@ -116,8 +155,18 @@ impl CheckedFile {
 }
 
 impl FileReader for CheckedFile {
+    fn expect(&mut self, ranges: &[Range<u64>], streams: usize) {
+        let piece = PIECE as u64;
+        let whole_pieces = |it: &Range<u64>| {
+            it.start - it.start % piece..it.end.div_ceil(piece).saturating_mul(piece)
+        };
+        self.most_kept = (streams + 1).clamp(FEWEST_KEPT, MOST_KEPT);
+        self.file.expect(&Vec::from_iter(ranges.iter().map(whole_pieces)), streams);
+    }
+
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let (left, within) = (self.checksums.bytes.saturating_sub(offset), offset as usize % PIECE);
+        let (left, within) =
+            (self.checks.checksums.bytes.saturating_sub(offset), offset as usize % PIECE);
         if left == 0 || buffer.is_empty() {
             return Ok(0);
         }
@@ -150,8 +199,10 @@ mod tests {
             let (flipped, mut file) = (random.usize(..size), tempfile::tempfile().unwrap());
             bytes[flipped] ^= 1;
             file.write_all(&bytes).unwrap();
-            let mut file =
-                Reader::over(Box::new(CheckedFile::new(Box::new(file), checksums.into())));
+            let mut file = Reader::over(Box::new(CheckedFile::new(
+                Box::new(file),
+                PieceChecks::new(checksums).into(),
+            )));
             for _ in 0..300 {
                 let start = random.usize(..size);
                 let mut read = vec![0; random.usize(1..=(size - start).min(4 * PIECE))];

@@ -13,6 +13,7 @@ mod local_writer;
 pub mod owner;
 pub mod path;
 pub mod reader;
+pub mod remote_file;
 pub mod stamp;
 pub mod stamped_file;
 pub mod store;
@@ -99,7 +100,7 @@ pub trait Storage: Send + Sync {
         fill(self.create(path, durability)?)
     }
 
-    /// The same on an object store, unless the name is taken by the time that the file is whole.
+    /// Writes a new file on an object store, unless the name is taken by the time that the file is whole.
     fn put_if_absent(&self, _path: &str, _fill: Fill) -> io::Result<bool> {
         Err(io::ErrorKind::Unsupported.into())
     }

@@ -1,6 +1,7 @@
 //! A file that is read in sequence.
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 
 use gridwright_runtime::units::KIB;
 
@@ -30,6 +31,11 @@ impl Reader {
 
     pub fn may_follow_path(&self) -> bool {
         self.file.may_follow_path()
+    }
+
+    /// As in `FileReader`.
+    pub fn expect(&mut self, ranges: &[Range<u64>], streams: usize) {
+        self.file.expect(ranges, streams);
     }
 }
 
@@ -95,6 +101,10 @@ impl Seek for Seekable {
 pub trait FileReader: Send {
     /// Reads some bytes at `offset`; 0 only at the end of the file.
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
+
+    /// Says what is about to be read, in so many `streams` that take turns and each go forwards.
+    /// A remote file then merges its requests, and sends them ahead. Any other read still works.
+    fn expect(&mut self, _ranges: &[Range<u64>], _streams: usize) {}
 
     /// Whether later reads may come from another file that has taken this one's path.
     fn may_follow_path(&self) -> bool {

@@ -42,12 +42,12 @@ impl Store {
         }
     }
 
-    /// The same, except that what it writes may not outlast a power cut.
+    /// A store whose writes may not outlast a power cut.
     pub fn without_sync(&self) -> Self {
         self.limited_to(Durability::Unsynced)
     }
 
-    /// The same, except that it syncs only if `durability` asks for that too.
+    /// A store that syncs only if `durability` asks for that too.
     #[doc(hidden)]
     pub fn limited_to(&self, durability: Durability) -> Self {
         let durability =
@@ -55,7 +55,7 @@ impl Store {
         Self { durability, ..self.clone() }
     }
 
-    /// The same, except that opening `path` gives `file`.
+    /// A store in which opening `path` gives `file`.
     #[doc(hidden)]
     pub fn with_stand_in(mut self, path: &str, file: Arc<File>) -> Self {
         self.stand_ins.insert(path.into(), file);
@@ -147,7 +147,7 @@ impl Store {
         self.write_with(path, |file| file.write_all(bytes))
     }
 
-    /// The same for a file of any size. The storage may call `content` again, to try once more.
+    /// Like `write`, for a file of any size. The storage may call `content` again, to try once more.
     #[doc(hidden)]
     pub fn write_with(
         &self,

@@ -133,6 +133,8 @@ impl<'a> Chunks<'a> {
         self.lines_to_drop = (start - self.base) as usize;
         if let Bytes::Seekable(file) = &mut self.bytes {
             file.offset = self.base;
+            // The last line ends a little beyond the split.
+            file.expect(std::slice::from_ref(&(self.base..end.saturating_add(4 * KIB as u64))), 1);
         }
     }
 

@@ -12,7 +12,6 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use gridwright_geometry::malformed::Malformed;
-use gridwright_records::codec::damage::invalid;
 use gridwright_runtime::message;
 use gridwright_runtime::message::Message;
 use gridwright_runtime::setting::Setting;

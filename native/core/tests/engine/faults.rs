@@ -113,6 +113,18 @@ impl FileWriter for File<Box<dyn FileWriter>> {
     }
 }
 
+/// How many calls a run makes to its storage.
+pub fn calls_of(run: impl FnOnce(&Store)) -> usize {
+    let faults = Arc::new(Faults {
+        fault: Fault::Error,
+        at: usize::MAX,
+        calls: AtomicUsize::new(0),
+        open_limit: 2,
+    });
+    run(&Store::new(Faulty(faults.clone())));
+    faults.calls.load(SeqCst)
+}
+
 /// Runs with the fault at each call in turn; `check` learns whether the run succeeded.
 fn fail_each_call(
     faults: &[Fault],

@@ -3,8 +3,9 @@
 use std::sync::Mutex;
 
 use geo::{Geometry, Relate};
-use gridwright_core::{Condition, Distance, Join, Progress, Store};
+use gridwright_core::{AppendOptions, Condition, Distance, Join, Progress, Store, append};
 
+use crate::faults::calls_of;
 use crate::shapes::*;
 use crate::support::*;
 
@@ -189,4 +190,34 @@ fn sides_too_large_even_to_count_are_partitioned() {
         let counts = String::from_utf8(counts).unwrap();
         assert_eq!(counts.lines().filter(|line| line.ends_with(",1")).count(), 150 * 150);
     }
+}
+
+#[test]
+fn the_work_of_a_join_of_indexes_grows_with_their_appends_and_not_with_the_square() {
+    let (records, progress) = (points(25_000), &Progress::new());
+    let scratch = Scratch::with(records[..23_000].join("\n"));
+    scratch.index("--format parquet --cells 2");
+    let dir = scratch.path("out");
+    let calls_after = |appended: &[String], rows: u64| {
+        for some in appended.chunks(20) {
+            scratch.write("more", some.join("\n"));
+            append(
+                &Store::local().without_sync(),
+                &[scratch.path("more")],
+                &dir,
+                &AppendOptions::default(),
+                progress,
+            )
+            .unwrap();
+        }
+        calls_of(|store| {
+            assert_eq!(
+                Join::new(store, &dir, &dir).memory(MIB).threads(2).count(progress).unwrap().rows,
+                rows
+            )
+        })
+    };
+    let (after_25, after_100) =
+        (calls_after(&records[23_000..23_500], 23_500), calls_after(&records[23_500..], 25_000));
+    assert!(after_100 < 7 * after_25, "{after_25} {after_100}");
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use geo::Intersects;
 use gridwright_core::arrow_array::cast::AsArray;
 use gridwright_core::arrow_array::types::Int64Type;
-use gridwright_core::{Batches, Error, Join, Progress, Query, Rect, Result, Scan, Store};
+use gridwright_core::{Batches, Error, Join, Progress, Query, Rect, Result, Scan, Search, Store};
 use proptest::prelude::*;
 
 use crate::shapes::*;
@@ -134,4 +134,17 @@ fn a_failure_is_the_last_item_of_the_batches() {
     let mut items = Vec::from_iter(batches.batches().unwrap());
     assert!(matches!(items.pop(), Some(Err(Error::Io { path, .. })) if path == file));
     assert!(items.iter().all(Result::is_ok));
+}
+
+#[test]
+fn threads_share_the_row_groups_of_one_file() {
+    const ROWS: usize = 260_000;
+    let lines =
+        points(ROWS).into_iter().enumerate().map(|(id, point)| format!("{id},{id},{point}\n"));
+    let scratch = Scratch::with(lines.fold("a,b,x,y\n".to_owned(), |all, line| all + &line));
+    scratch.index_into("in", "out", "--format parquet --cells 1 --compress none").unwrap();
+    assert!(scratch.open().files()[0].size > 16 * MIB as u64);
+    let scan =
+        Scan::new(&Store::local(), &scratch.path("out")).matching(Search::everything().threads(3));
+    assert!(pulled(scan.batches().unwrap()) == sorted((0..ROWS).map(|id| format!("{id},{id}"))));
 }

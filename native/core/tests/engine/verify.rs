@@ -82,3 +82,19 @@ fn a_damaged_tree_is_an_error() {
         }
     }
 }
+
+#[test]
+fn an_earlier_reading_does_not_vouch_for_a_file() {
+    let scratch = Scratch::with(points(20_000).join("\n"));
+    scratch.index("--format parquet --cells 1");
+    let index = scratch.open();
+    assert!(index.verify().unwrap().is_empty());
+    let path = scratch.path(&format!("out/{}", index.files()[0].name));
+    let bytes = std::fs::read(&path).unwrap();
+    for at in (0..bytes.len()).step_by(30_000) {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 1;
+        std::fs::write(&path, damaged).unwrap();
+        assert!(!index.verify().unwrap().is_empty(), "byte {at}");
+    }
+}

@@ -156,6 +156,10 @@ struct Tap {
 }
 
 impl FileReader for Tap {
+    fn expect(&mut self, ranges: &[Range<u64>], streams: usize) {
+        self.file.expect(ranges, streams);
+    }
+
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let digester = &mut *lock(&self.digester);
         // A source passes over a header, and little else if it reads in order.

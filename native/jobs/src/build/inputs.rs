@@ -48,7 +48,7 @@ impl Inputs {
         Self::find_with(store, names, true)
     }
 
-    /// The same, but a name that leads to nothing is passed over.
+    /// Like `find`, but a name that leads to nothing is passed over.
     pub(crate) fn find_existing(store: &Store, names: &[String]) -> Result<Self> {
         Self::find_with(store, names, false)
     }

@@ -88,7 +88,7 @@ impl Build {
         build.attach_plan().map(|()| build)
     }
 
-    /// The same, for input that has been surveyed.
+    /// Begins a build of input that has been surveyed.
     pub(crate) fn of_survey(
         store: &Store,
         survey: Survey,

@@ -14,7 +14,7 @@ use super::plan::Plan;
 
 /// On the wire a receipt is these bytes, which start no block, and then JSON.
 const RECEIPT: [u8; 4] = [0xff; 4];
-/// The same for the types of columns.
+/// These bytes stand in the same way before the types of columns.
 const COLUMN_TYPES: [u8; 4] = [0xff, 0xff, 0xff, 0xfe];
 
 /// A value in the shuffle.

@@ -23,7 +23,7 @@ pub enum Condition {
     Distance(Distance),
     /// The right is one of so many that are nearest to the left, in the plane.
     Nearest(usize),
-    /// The same by great-circle distance.
+    /// The right is one of so many that are nearest to the left, along great circles.
     NearestOnSphere(usize),
 }
 

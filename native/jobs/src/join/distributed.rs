@@ -93,8 +93,10 @@ impl JoinJob {
         let build = |side| {
             plan.partition(
                 &self.store,
-                (side, &dir(side)),
-                (plan.memory, self.threads),
+                side,
+                &dir(side),
+                plan.memory,
+                self.threads,
                 &Progress::new(),
             )
         };

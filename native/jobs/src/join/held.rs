@@ -168,7 +168,7 @@ impl Held {
     ) -> Result<Option<(Self, JoinSummary)>> {
         let (plan, input) = (context.plan, &context.plan.inputs[side]);
         let limit = HeldRecords::limit(plan.memory, HELD_SHARE);
-        let splits = Split::divide(&input.data.splits, Split::SIZE_FOR_THREADS);
+        let splits = Split::for_threads(&input.data.splits, threads);
         let (all, fits) = (Mutex::new(HeldRecords::default()), AtomicBool::new(true));
         let summaries =
             parallel::fold(threads, splits.len(), JoinSummary::default, |summary, at| {

@@ -68,7 +68,7 @@ impl JoinPlan {
         for side in Side::BOTH.into_iter().filter(|&side| !self.is_partitioned(side)) {
             log::debug!("the {} side is partitioned first", side.name());
             let dir = scratch.path(side.name());
-            let build = self.partition(store, (side, &dir), (memory, threads), progress)?;
+            let build = self.partition(store, side, &dir, memory, threads, progress)?;
             build.run_here(threads, progress)?;
             plan.use_partitioned(store, side, &dir)?;
         }
@@ -84,7 +84,7 @@ impl JoinPlan {
 fn stream_past(context: Context, held: &Held, threads: usize) -> Result<JoinSummary> {
     let (plan, side) = (context.plan, held.side.other());
     let splits = [held.splits_to_stream(plan)?, plan.set_aside_splits(side)?].concat();
-    let splits = Split::divide(&splits, Split::SIZE_FOR_THREADS);
+    let splits = Split::for_threads(&splits, threads);
     // A row group or a compressed file has one reader, so the threads that are left help to pair.
     let threads_each = threads / splits.len().max(1);
     let start = || Stream::with_threads(context, side, plan.memory / threads, threads_each);

@@ -50,7 +50,8 @@ pub(crate) fn pair_with_nearest(
     context: Context,
     left: &HeldRecords,
     right: &Snapshot,
-    (metric, count): (Metric, usize),
+    metric: Metric,
+    count: usize,
     memory: usize,
 ) -> Result<JoinSummary> {
     let (around, mut order) =

@@ -39,8 +39,10 @@ impl JoinPlan {
     pub fn partition(
         &self,
         store: &Store,
-        (side, dir): (Side, &str),
-        (memory, threads): (usize, usize),
+        side: Side,
+        dir: &str,
+        memory: usize,
+        threads: usize,
         progress: &Progress,
     ) -> Result<Build> {
         /// A short line takes about so many times its bytes when it is held.
@@ -161,7 +163,7 @@ fn join_part(
     let inner = inner.ok_or_else(|| Error::Bug("a side of the join is not partitioned".into()))?;
     if let Predicate::Nearest(metric, count) = context.plan.test {
         part.seal()?;
-        return pair_with_nearest(context, &part, inner, (metric, count), memory);
+        return pair_with_nearest(context, &part, inner, metric, count, memory);
     }
     let held = Held::new(context.plan, outer, part)?;
     let mut stream = Stream::new(context, outer.other(), memory)?;

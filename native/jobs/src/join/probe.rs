@@ -209,7 +209,7 @@ impl<'a> Prober<'a> {
             for (&key, bounds) in group.iter().zip(&boxes) {
                 let (streamed, before) = (key as u32, self.pairs.len());
                 if !bounds.is_empty() {
-                    self.add_pairs(held, records, (streamed, bounds), &mut finder)?;
+                    self.add_pairs(held, records, streamed, bounds, &mut finder)?;
                 }
                 if self.pairs.len() == before && plan.keeps_unmatched_of(self.side) {
                     self.pairs.push(Pair { own: streamed, other: None, distance: 0.0 });
@@ -229,7 +229,8 @@ impl<'a> Prober<'a> {
         &mut self,
         held: &Held,
         records: &SideRecords,
-        (streamed, bounds): (u32, &Rect),
+        streamed: u32,
+        bounds: &Rect,
         finder: &mut Finder,
     ) -> Result<()> {
         let test = self.context.plan.test;

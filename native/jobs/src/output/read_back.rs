@@ -9,6 +9,7 @@ use gridwright_records::batch::{Batch, BatchSink, SetAside};
 use gridwright_records::block::Destination;
 use gridwright_records::file_split::{OpenSplit, Origin};
 use gridwright_runtime::error::{Error, Result};
+use gridwright_storage::checksum::PieceChecks;
 use gridwright_storage::store::Store;
 use gridwright_tables::cell_format::StoredFile;
 use gridwright_tables::formats::{Format, open_source};
@@ -42,7 +43,10 @@ pub(crate) fn read_back(
 ) -> Result<()> {
     // Its name, which shows its codec, is not yet that of its path.
     let file = decoded(store.open(path)?, &written.name)?;
-    let mut file = written.pieces.iter().fold(file, |file, it| checked(file, Arc::new(it.clone())));
+    let mut file = written
+        .pieces
+        .iter()
+        .fold(file, |file, it| checked(file, Arc::new(PieceChecks::new(it.clone()))));
     if written.destination == Destination::Skipped {
         return io::copy(&mut file, &mut io::sink()).map(drop).map_err(Error::io("read", path));
     }

@@ -4,6 +4,7 @@
 pub mod filter;
 mod nearest;
 pub mod plan;
+mod rows;
 pub mod scan;
 pub mod searched;
 mod target;

@@ -109,7 +109,7 @@ impl BatchSink for Offers<'_> {
         for (bounds, record) in batch.records() {
             let reach = self.reach.min(self.found.reach());
             if let Some(distance) =
-                self.geometries.distance((bounds, record), metric, point, reach)?
+                self.geometries.distance(bounds, record, metric, point, reach)?
             {
                 self.found.offer(distance, tie_breaker(record), || Line(record.into()));
             }

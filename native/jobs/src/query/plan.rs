@@ -33,14 +33,15 @@ pub struct Request<'a> {
     pub form: RecordForm,
     /// In place of the source's own, which may have more columns.
     pub schema: Option<&'a Schema>,
-    pub split_size: u64,
+    /// That of a cluster's tasks. `None` for this machine's threads.
+    pub split_size: Option<u64>,
     /// The files whose bounds lie in it are not read, but must still be there, with their sizes.
     pub left_out: Option<Rect>,
 }
 
 impl Request<'_> {
     pub fn of(form: RecordForm) -> Self {
-        Self { form, schema: None, split_size: Split::SIZE_FOR_THREADS, left_out: None }
+        Self { form, schema: None, split_size: None, left_out: None }
     }
 }
 
@@ -65,11 +66,15 @@ impl<'a> Searched<'a> {
             }
             Ok(has_more)
         };
-        let tasks = self.tasks_for_lines(search, Split::SIZE_FOR_THREADS)?;
+        let tasks = self.tasks_for_lines(search, None)?;
         self.run(search, &tasks, progress, || Ok(ByteList::default()), step).map(drop)
     }
 
-    pub(crate) fn tasks_for_lines(self, search: &Search, split_size: u64) -> Result<Vec<ScanTask>> {
+    pub(crate) fn tasks_for_lines(
+        self,
+        search: &Search,
+        split_size: Option<u64>,
+    ) -> Result<Vec<ScanTask>> {
         self.plan(search, Request { split_size, ..Request::of(RecordForm::Csv) })
     }
 
@@ -202,7 +207,13 @@ impl<'a> Searched<'a> {
         }
         let reading = Arc::new(self.reading(search, request, parses)?);
         let task = |split: Split| ScanTask(Work::Read(split.into(), reading.clone(), test.clone()));
-        Ok(Split::divide(&splits, request.split_size).into_iter().map(task).collect())
+        let for_threads = || Split::for_threads(&splits, search.threads.unwrap_or_else(all_cores));
+        Ok(request
+            .split_size
+            .map_or_else(for_threads, |size| Split::divide(&splits, size))
+            .into_iter()
+            .map(task)
+            .collect())
     }
 
     /// At least the records whose boxes meet any of the windows, each once, with their files' bounds.
@@ -259,7 +270,7 @@ pub fn scan_tasks(
     search: impl Into<Search>,
     split_size: u64,
 ) -> Result<Vec<ScanTask>> {
-    let mut tasks = Searched::Index(index).tasks_for_lines(&search.into(), split_size)?;
+    let mut tasks = Searched::Index(index).tasks_for_lines(&search.into(), Some(split_size))?;
     for task in &mut tasks {
         if let Work::Read(split, ..) = &mut task.0 {
             **split = split.resolved(&index.store)?;

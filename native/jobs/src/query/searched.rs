@@ -36,3 +36,34 @@ impl<'a> Searched<'a> {
         }
     }
 }
+
+/// What a scan has opened.
+pub(crate) enum OpenInput {
+    Index(Box<Snapshot>),
+    Input(Box<Dataset>),
+}
+
+impl OpenInput {
+    pub fn searched<'a>(&'a self, store: &'a Store) -> Searched<'a> {
+        match self {
+            Self::Index(index) => Searched::Index(index),
+            Self::Input(input) => Searched::Input(store, input),
+        }
+    }
+
+    /// SpatialHadoop's index has none, and is printed without.
+    pub fn saved_schema(&self) -> Option<&Schema> {
+        match self {
+            Self::Index(index) => index.saved_schema(),
+            Self::Input(input) => Some(&input.schema),
+        }
+    }
+
+    pub fn report_malformed(&self) {
+        if let Self::Input(input) = self
+            && input.malformed() > 0
+        {
+            log::warn!("{} malformed records of {:?} are left out", input.malformed(), input.name);
+        }
+    }
+}

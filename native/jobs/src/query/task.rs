@@ -97,7 +97,8 @@ impl Geometries {
     /// `None` if it is more than `limit`.
     pub fn distance(
         &mut self,
-        (bounds, record): (&Rect, &[u8]),
+        bounds: &Rect,
+        record: &[u8],
         metric: Metric,
         point: [f64; 2],
         limit: f64,
@@ -230,7 +231,7 @@ impl Selection {
                 }
             }
             &RecordTest::Within(metric, point, limit) => {
-                geometries.distance((bounds, record), metric, point, limit)?.is_some()
+                geometries.distance(bounds, record, metric, point, limit)?.is_some()
             }
         })
     }

@@ -260,6 +260,7 @@ pub(crate) fn verify_cells(index: &Snapshot, has_every_cell: bool) -> Result<Vec
 
 /// Reads the whole index, and gives what is wrong with it: nothing, if it is sound.
 pub fn verify(index: &Snapshot) -> Result<Vec<Error>> {
+    index.forget_checks();
     let (verifier, mut problems) = (verifier_of(index, true)?, check_directory(index));
     problems.extend(check_leftovers(index)?);
     problems.extend(verify_cells(index, true)?);

@@ -1,16 +1,13 @@
 //! Holds the directory to the index's version: every byte of its files, the master, and nothing more.
 
 use std::collections::HashSet;
-use std::io::{self, BufReader};
 
-use gridwright_catalog::checked_file::open_checked;
 use gridwright_catalog::log::leftovers::staged_commits;
 use gridwright_catalog::manifest::Manifest;
 use gridwright_catalog::names;
 use gridwright_catalog::snapshot::Snapshot;
 use gridwright_runtime::error::{Error, Result, listed};
 use gridwright_runtime::parallel::{self, all_cores};
-use gridwright_runtime::units::KIB;
 use gridwright_storage::path::join;
 
 fn own_names(index: &Snapshot) -> impl Iterator<Item = &String> {
@@ -21,13 +18,10 @@ fn own_names(index: &Snapshot) -> impl Iterator<Item = &String> {
         .chain(index.manifest().into_iter().flat_map(Manifest::names_aside))
 }
 
-/// Queries check only what they read, which leaves out such parts as Parquet's page index.
 fn check_checksum(index: &Snapshot, name: &str) -> Result<()> {
-    let Some(check) = index.check_of(name) else { return Ok(()) };
-    let path = join(index.dir(), name);
-    let file = open_checked(&index.store, &index.version, &path, Some(&check))?;
-    let copied = io::copy(&mut BufReader::with_capacity(256 * KIB, file), &mut io::sink());
-    copied.map(drop).map_err(Error::io("read", &path))
+    index
+        .check_of(name)
+        .map_or(Ok(()), |it| it.check_rest(&index.store, &index.version, &join(index.dir(), name)))
 }
 
 pub(crate) fn check_checksums(index: &Snapshot) -> Result<Vec<Error>> {

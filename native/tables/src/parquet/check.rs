@@ -10,7 +10,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::file::metadata::PageIndexPolicy;
 
-use super::file::ParquetFile;
+use super::file::{GroupRows, ParquetFile};
 use super::geo_metadata::Declared;
 use super::prune::{boxes, covering_leaves};
 use crate::rows::schema::TableSchema;
@@ -37,6 +37,7 @@ impl CoveringChecker {
             .map_err(|it| Error::input(&split.path, it))?
             .description["bbox"]
             .clone();
+        file.expect(&leaves, &GroupRows::all(0..file.row_groups().len()));
         Ok(Self {
             batches: file.call(|| file.reader().with_projection(mask).build())?,
             file,

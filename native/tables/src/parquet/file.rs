@@ -14,7 +14,7 @@ use gridwright_runtime::parallel::lock;
 use gridwright_runtime::units::KIB;
 use gridwright_storage::reader::Reader;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
 };
 use parquet::basic::{Encoding, Type};
 use parquet::column::page::{Page, PageReader};
@@ -95,6 +95,19 @@ impl ChunkReader for Chunks {
     }
 }
 
+/// A row group that is to be read.
+pub(crate) struct GroupRows {
+    pub group: usize,
+    /// `None` for all of them.
+    pub rows: Option<RowSelection>,
+}
+
+impl GroupRows {
+    pub fn all(groups: Range<usize>) -> Vec<Self> {
+        groups.map(|group| Self { group, rows: None }).collect()
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct ParquetFile {
     pub path: String,
@@ -103,7 +116,15 @@ pub(crate) struct ParquetFile {
 }
 
 impl ParquetFile {
-    pub fn open(file: Reader, path: &str, size: u64, page_index: PageIndexPolicy) -> Result<Self> {
+    pub fn open(
+        mut file: Reader,
+        path: &str,
+        size: u64,
+        page_index: PageIndexPolicy,
+    ) -> Result<Self> {
+        /// Most footers lie within so many bytes of the end, with their page indexes.
+        const USUAL_FOOTER: u64 = 128 * KIB as u64;
+        file.expect(std::slice::from_ref(&(size.saturating_sub(USUAL_FOOTER)..size)), 1);
         let chunks = Chunks(Arc::new(Shared {
             file: Mutex::new(file),
             size,
@@ -147,14 +168,42 @@ impl ParquetFile {
         })
     }
 
-    /// About how many bytes these columns of a group's row have once they are read.
-    pub fn row_size(&self, group: &RowGroupMetaData, roots: &[usize]) -> Result<u64> {
+    /// The leaf columns of these `roots`.
+    pub fn leaves_of(&self, roots: &[usize]) -> Vec<usize> {
+        let (roots, schema) = (HashSet::<_>::from_iter(roots), self.footer.parquet_schema());
+        (0..schema.num_columns())
+            .filter(|&leaf| roots.contains(&schema.get_column_root_idx(leaf)))
+            .collect()
+    }
+
+    /// Tells the storage that these leaf columns are about to be read, in these row groups.
+    pub fn expect(&self, leaves: &[usize], groups: &[GroupRows]) {
+        let mut ranges = Vec::new();
+        for GroupRows { group, rows } in groups {
+            let index = self.footer.metadata().page_index_for_row_group(*group);
+            for &leaf in leaves {
+                let column = self.row_groups()[*group].column(leaf);
+                let start =
+                    column.dictionary_page_offset().unwrap_or(column.data_page_offset()).max(0)
+                        as u64;
+                let pages = index.offset_index(leaf).map(|it| it.page_locations());
+                match rows.as_ref().zip(pages) {
+                    Some((rows, pages)) => {
+                        ranges.extend(pages.first().map(|first| start..first.offset.max(0) as u64));
+                        ranges.extend(rows.scan_ranges(pages));
+                    }
+                    None => ranges.push(start..start + column.compressed_size() as u64),
+                }
+            }
+        }
+        lock(&self.chunks.0.file).expect(&ranges, leaves.len());
+    }
+
+    /// About how many bytes these leaf columns of a group's row have once they are read.
+    pub fn row_size(&self, group: &RowGroupMetaData, leaves: &[usize]) -> Result<u64> {
         let rows = group.num_rows().max(1) as u64;
         let mut size = 0;
-        let roots: HashSet<_> = roots.iter().collect();
-        let is_read =
-            |leaf: usize| roots.contains(&self.footer.parquet_schema().get_column_root_idx(leaf));
-        for (_, column) in group.columns().iter().enumerate().filter(|it| is_read(it.0)) {
+        for column in leaves.iter().map(|&leaf| group.column(leaf)) {
             let stored = column.uncompressed_size().max(0) as u64;
             // A dictionary stores a value once, however many rows have it.
             size += match column.unencoded_byte_array_data_bytes() {

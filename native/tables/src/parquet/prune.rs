@@ -16,7 +16,7 @@ use parquet::errors::ParquetError;
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::statistics::Statistics;
 
-use super::file::{Chunks, ParquetFile};
+use super::file::{Chunks, GroupRows, ParquetFile};
 use super::geo_metadata::COVERING_FIELDS;
 use crate::rows::schema::TableSchema;
 
@@ -64,13 +64,16 @@ impl<'a> Covering<'a> {
         Some(Self { file, leaves: covering_leaves(file, schema).filter(are_doubles)?, window })
     }
 
-    pub fn restrict(
-        &self,
-        builder: Builder,
-        groups: Range<usize>,
-    ) -> Result<Builder, ParquetError> {
-        let groups: Vec<usize> = groups.filter(|&group| self.group_may_meet(group)).collect();
-        let pages = groups.iter().flat_map(|&group| Vec::from(self.pages(group)));
+    /// The rows of the pages that may meet the window.
+    pub fn rows_among(&self, groups: Range<usize>) -> Vec<GroupRows> {
+        let groups = groups.filter(|&group| self.group_may_meet(group));
+        groups.map(|group| GroupRows { group, rows: Some(self.pages(group)) }).collect()
+    }
+
+    /// The builder will read the covering of these rows, and keep those that meet the window.
+    pub fn restrict(&self, builder: Builder, groups: &[GroupRows]) -> Builder {
+        self.file.expect(&self.leaves, groups);
+        let pages = groups.iter().filter_map(|it| it.rows.clone()).flat_map(Vec::from);
         let (selection, window) = (pages.collect::<RowSelection>(), self.window.half_open());
         let mask = ProjectionMask::leaves(self.file.footer.parquet_schema(), self.leaves);
         let rows = ArrowPredicateFn::new(mask, move |batch| {
@@ -80,10 +83,7 @@ impl<'a> Covering<'a> {
                 boxes(&batch).ok_or_else(not_doubles)?.map(meets).collect::<Vec<_>>(),
             ))
         });
-        Ok(builder
-            .with_row_groups(groups)
-            .with_row_selection(selection)
-            .with_row_filter(RowFilter::new(vec![Box::new(rows)])))
+        builder.with_row_selection(selection).with_row_filter(RowFilter::new(vec![Box::new(rows)]))
     }
 
     fn group_may_meet(&self, group: usize) -> bool {

@@ -21,7 +21,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::basic::Type;
 use parquet::file::metadata::PageIndexPolicy;
 
-use super::file::ParquetFile;
+use super::file::{GroupRows, ParquetFile};
 use super::folder_keys;
 use super::prune::Covering;
 use crate::input::ReadOptions;
@@ -67,23 +67,34 @@ pub(crate) fn open(
     let bytes =
         groups.iter().fold(0_u64, |sum, it| sum.saturating_add(it.total_byte_size().max(0) as u64));
     let row_size = (bytes / rows.max(1)).clamp(1, options.policy.max_record as u64) as usize;
-    let read_size = groups
-        .iter()
-        .try_fold(0, |most, it| file.row_size(it, &roots).map(|size| size.max(most)))?;
+    let covering = options.window.and_then(|window| Covering::of(&file, &schema, window));
+    let wanted = file.call(|| {
+        Ok::<_, Error>(
+            covering
+                .as_ref()
+                .map_or_else(|| GroupRows::all(first..end), |it| it.rows_among(first..end)),
+        )
+    })?;
+    let leaves = file.leaves_of(&roots);
+    let size_in = |most: u64, it: &GroupRows| {
+        file.row_size(&file.row_groups()[it.group], &leaves).map(|size| size.max(most))
+    };
+    let read_size = wanted.iter().try_fold(0, size_in)?;
     check_old_timestamps(&file, &roots, first..end)?;
 
-    let mut builder = (file.reader())
+    let builder = (file.reader())
         .with_projection(ProjectionMask::roots(file.footer.parquet_schema(), roots))
         .with_batch_size(batch_rows(read_size as usize))
-        .with_row_groups((first..end).collect());
-    let covering = options.window.and_then(|window| Covering::of(&file, &schema, window));
-    if let Some(covering) = &covering {
-        builder = file.call(|| covering.restrict(builder, first..end))?;
-    }
+        .with_row_groups(wanted.iter().map(|it| it.group).collect());
+    let batches = file.call(|| {
+        let batches =
+            covering.iter().fold(builder, |builder, it| it.restrict(builder, &wanted)).build();
+        batches.inspect(|_| file.expect(&leaves, &wanted))
+    })?;
     let is_filtered = covering.is_some();
     let first_row = before.iter().map(|group| group.num_rows() as u64).sum();
     let reader = RowGroups {
-        batches: file.call(|| builder.build())?,
+        batches,
         file,
         fields,
         folder_values: split.folder_values.clone(),

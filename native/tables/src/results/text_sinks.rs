@@ -51,7 +51,10 @@ pub fn csv_header(schema: &ResultSchema) -> Vec<u8> {
 }
 
 pub fn csv_lines(schema: &ResultSchema, batch: &RecordBatch) -> ArrowResult<Vec<u8>> {
-    let (mut printer, mut text) = (RowPrinter::new(schema, batch.columns())?, Vec::new());
+    let (mut printer, mut text) = (
+        RowPrinter::new(schema, batch.columns())?,
+        Vec::with_capacity(16 * batch.num_rows() * batch.num_columns()),
+    );
     for row in 0..batch.num_rows() {
         printer.write_csv(row, &mut text)?;
         text.push(b'\n');

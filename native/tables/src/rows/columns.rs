@@ -80,7 +80,7 @@ impl Geometries {
     }
 
     /// A row's geometry, which is built in `scratch` if need be.
-    #[inline]
+    #[inline(always)]
     pub fn wkb<'a>(
         &'a self,
         row: usize,

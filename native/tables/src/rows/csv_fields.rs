@@ -6,7 +6,9 @@ use arrow_schema::Fields;
 pub fn write_field(out: &mut Vec<u8>, text: &[u8]) {
     let is_plain = !text.is_empty()
         && text.trim_ascii().len() == text.len()
-        && !text.iter().any(|byte| b",\"\n\r(".contains(byte));
+        && !text
+            .iter()
+            .fold(false, |found, byte| found | matches!(byte, b',' | b'"' | b'\n' | b'\r' | b'('));
     if is_plain {
         return out.extend_from_slice(text);
     }

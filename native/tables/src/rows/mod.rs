@@ -9,6 +9,7 @@ pub mod field_marks;
 pub mod from_text;
 mod geoarrow;
 mod packed_text;
+mod quick_fields;
 pub mod record;
 pub mod result_schema;
 pub mod schema;

@@ -25,14 +25,16 @@ pub struct RowRecord<'a> {
 }
 
 impl<'a> RowRecord<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, out: &mut Vec<u8>) {
         let wkb = self.wkb.unwrap_or_default();
         let length = (LENGTH_SIZE + wkb.len() + self.values.len()) as u32;
         let wkb_length = self.wkb.map_or(NULL, |wkb| wkb.len() as u32);
         out.extend_from_slice([length, wkb_length].map(u32::to_le_bytes).as_flattened());
         out.extend_from_slice(wkb);
-        out.extend_from_slice(self.values);
+        if !self.values.is_empty() {
+            out.extend_from_slice(self.values);
+        }
     }
 
     /// The size of the record that `bytes` starts with.

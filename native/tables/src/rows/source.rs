@@ -19,7 +19,7 @@ use gridwright_runtime::error::{Error, Place, Result};
 use gridwright_text::parser::Parser;
 
 use super::columns::{Geometries, ValueCodec, as_plain};
-use super::record::{RowRecord, malformed_row};
+use super::record::{LENGTH_SIZE, RowRecord, malformed_row};
 use super::result_schema::ResultSchema;
 use super::schema::TableSchema;
 use super::to_text::RowPrinter;
@@ -142,10 +142,25 @@ impl TableSource {
         let new_printer = || RowPrinter::new(&schema, arrays).map_err(failed);
         let is_text = matches!(self.form, RecordForm::Line | RecordForm::Csv);
         let mut printer = is_text.then(new_printer).transpose()?;
+        let admits_points = self.parses && !is_text && self.policy.valid.is_none();
         let (mut scratch, mut count) = (Vec::new(), 0);
         self.bytes.clear();
         for row in 0..sources[0].len() {
-            let wkb = geometries.wkb(row, &mut scratch);
+            if count == BATCH_SIZE {
+                self.hand_over(std::mem::take(&mut count), sink)?;
+            }
+            let (wkb, number) = (geometries.wkb(row, &mut scratch), (row as u32).to_le_bytes());
+            let values = match &values {
+                Some(rows) => rows.row(row).data(),
+                None if self.form == RecordForm::Numbered => &number,
+                None => &[],
+            };
+            if let (true, Ok(Some(wkb))) = (admits_points, wkb)
+                && let Some(added) = self.add_point(count, wkb, values)
+            {
+                count += added;
+                continue;
+            }
             let mut parsed = self.bounds(wkb);
             if let (Some(window), Ok(Some(bounds))) = (self.window, parsed)
                 && !window.touches(&bounds)
@@ -155,15 +170,7 @@ impl TableSource {
             let start = self.bytes.len();
             match &mut printer {
                 Some(printer) => printer.write_csv(row, &mut self.bytes).map_err(failed)?,
-                None => {
-                    let number = (row as u32).to_le_bytes();
-                    let values = match &values {
-                        Some(rows) => rows.row(row).data(),
-                        None if self.form == RecordForm::Numbered => &number,
-                        None => &[],
-                    };
-                    RowRecord { wkb: wkb.unwrap_or(None), values }.write(&mut self.bytes);
-                }
+                None => RowRecord { wkb: wkb.unwrap_or(None), values }.write(&mut self.bytes),
             }
             let record = &self.bytes[start..];
             if let Some(parser) = &self.text_parser {
@@ -197,11 +204,24 @@ impl TableSource {
                     return Err(Error::record(place, cause, &describe()?));
                 }
             }
-            if count == BATCH_SIZE {
-                self.hand_over(std::mem::take(&mut count), sink)?;
-            }
         }
         self.hand_over(count, sink)
+    }
+
+    /// The short way for the commonest row. It says how many records it has put at `place`, which is
+    /// none outside the window, or `None` if the row needs a closer look.
+    #[inline(always)]
+    fn add_point(&mut self, place: usize, wkb: &[u8], values: &[u8]) -> Option<usize> {
+        let wkb = <&[u8; wkb::POINT_SIZE]>::try_from(wkb).ok()?;
+        let bounds = Rect::at(wkb::plain_point(wkb)?);
+        if self.window.is_some_and(|window| !window.touches(&bounds)) {
+            return Some(0);
+        }
+        let (start, length) = (self.bytes.len(), 2 * LENGTH_SIZE + wkb.len() + values.len());
+        (length <= self.policy.max_record).then_some(())?;
+        RowRecord { wkb: Some(wkb), values }.write(&mut self.bytes);
+        (self.buffer.boxes[place], self.buffer.spans[place]) = (bounds, Span { start, length });
+        Some(1)
     }
 
     fn hand_over(&mut self, count: usize, sink: &mut dyn BatchSink) -> Result<()> {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
+use arrow_buffer::NullBuffer;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_json::writer::{EncoderOptions, NullableEncoder, make_encoder};
 use arrow_schema::{DataType, FieldRef};
@@ -13,6 +14,7 @@ use gridwright_geometry::tree::Geometry;
 use super::columns::geometry_at;
 use super::csv_fields::write_field;
 use super::field_marks::{MEMBER_KEY, RAW_TEXT_KEY, is_json_column};
+use super::quick_fields::QuickFields;
 use super::record::ArrowResult;
 use super::result_schema::ResultSchema;
 use super::schema::GeometryColumn;
@@ -25,7 +27,8 @@ struct Column<'a> {
     field: &'a FieldRef,
     array: &'a ArrayRef,
     /// An array of the null type has no mask of its own.
-    is_null: Box<dyn Fn(usize) -> bool + 'a>,
+    nulls: Option<NullBuffer>,
+    quick: QuickFields<'a>,
     geometry: Option<&'a GeometryColumn>,
     formatter: ArrayFormatter<'a>,
     /// `None` for what JSON cannot hold, such as a map with numbers for keys.
@@ -33,6 +36,11 @@ struct Column<'a> {
 }
 
 impl Column<'_> {
+    #[inline]
+    fn is_null(&self, row: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|it| it.is_null(row))
+    }
+
     /// Damaged WKB is shown as the bytes that it is.
     fn geometry(&self, row: usize) -> Option<Geometry> {
         geometry_at(self.array, self.geometry?.geoarrow, row).ok()
@@ -58,7 +66,7 @@ impl Column<'_> {
 
     fn write_json(&mut self, row: usize, out: &mut Vec<u8>) -> ArrowResult<()> {
         let (mut text, mut bytes, start) = (String::new(), Vec::new(), out.len());
-        if (self.is_null)(row) {
+        if self.is_null(row) {
             out.extend_from_slice(b"null");
         } else if is_json_column(self.field) {
             self.write_text(row, &mut text, &mut bytes)?;
@@ -95,13 +103,12 @@ impl<'a> RowPrinter<'a> {
             LazyLock::new(|| EncoderOptions::default().with_explicit_nulls(true));
         const TEXT: FormatOptions = FormatOptions::new().with_display_error(false);
         let column = |(at, (field, array)): (usize, (&'a FieldRef, &'a ArrayRef))| {
-            let nulls = array.logical_nulls();
-
             let is_duration = matches!(array.data_type(), DataType::Duration(_));
             Ok(Column {
                 field,
                 array,
-                is_null: Box::new(move |row| nulls.as_ref().is_some_and(|it| it.is_null(row))),
+                nulls: array.logical_nulls(),
+                quick: QuickFields::of(field, array, schema.geometries[at].is_some()),
                 geometry: schema.geometries[at].as_ref(),
                 formatter: ArrayFormatter::try_new(array, &TEXT)?,
                 json: make_encoder(field, array, &JSON).ok().filter(|_| !is_duration),
@@ -125,7 +132,7 @@ impl<'a> RowPrinter<'a> {
     /// A null is an empty field, and an empty string is `""`.
     pub fn write_csv(&mut self, row: usize, out: &mut Vec<u8>) -> ArrowResult<()> {
         for column in &mut self.columns {
-            if !(column.is_null)(row) {
+            if !column.is_null(row) && column.quick.write(row, out).is_none() {
                 self.field.clear();
                 column.write_text(row, &mut self.text, &mut self.field)?;
                 write_field(out, &self.field);
@@ -150,7 +157,7 @@ impl<'a> RowPrinter<'a> {
         let geometry_column = self.geometry_column;
         let geometry = geometry_column.and_then(|at| self.columns[at].geometry(row));
         out.extend_from_slice(br#"{"type":"Feature","#);
-        let has_value: Vec<bool> = self.columns.iter().map(|it| !(it.is_null)(row)).collect();
+        let has_value: Vec<bool> = self.columns.iter().map(|it| !it.is_null(row)).collect();
         self.write_members(row, out, |at, field| {
             field.metadata().get(MEMBER_KEY)?.strip_prefix('/').filter(|_| has_value[at])
         })?;

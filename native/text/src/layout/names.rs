@@ -120,7 +120,7 @@ fn loosely(name: &str) -> String {
     translated.or_else(|| ["long", "lat", "lon", "lng"].iter().find_map(at_an_end)).unwrap_or(name)
 }
 
-/// The same by names in other languages, or run together. It is asked only if nothing else is found.
+/// The points and boxes that have names in other languages, or run together. It is asked only if nothing else is found.
 pub fn loose_coordinate_columns(names: &[String]) -> Vec<Columns> {
     coordinate_columns(&names.iter().map(|name| loosely(name)).collect::<Vec<_>>())
 }

@@ -8,7 +8,7 @@ use super::columns::Columns;
 use super::separator::separator_name;
 
 impl Layout {
-    /// The same with room for line breaks, if `other` has them. Any other difference is an error.
+    /// This layout, with room for line breaks, if `other` has them. Any other difference is an error.
     pub fn widened_by(&self, other: &Self) -> Result<Self, String> {
         let [own_names, names] = [self, other].map(Self::column_names);
         let lower = |names: &[String]| Vec::from_iter(names.iter().map(|name| name.to_lowercase()));

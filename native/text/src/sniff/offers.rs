@@ -109,7 +109,7 @@ impl Columns {
         }
     }
 
-    /// The same by their names, where those are safe to type, and else by their numbers.
+    /// The settings that choose them by their names, where those are safe to type, and else by their numbers.
     pub(crate) fn settings_among(&self, names: &[String]) -> Message {
         let is_safe = |name: &&String| {
             name.starts_with(char::is_alphabetic)

@@ -1,0 +1,142 @@
+//! The matches of a query, as batches of the chosen columns.
+
+use super::searched::{OpenInput, Searched};
+use std::sync::Mutex;
+
+use arrow_array::RecordBatch;
+use gridwright_records::source::RecordForm;
+use gridwright_runtime::error::{Error, Result, excerpt};
+use gridwright_runtime::parallel::lock;
+use gridwright_runtime::progress::Progress;
+use gridwright_storage::store::Store;
+use gridwright_tables::results::decoder::Decoder;
+use gridwright_tables::results::projection::{Projection, TextValues};
+use gridwright_tables::results::records::Records;
+use gridwright_tables::rows::column_types::ColumnTypes;
+use gridwright_tables::rows::from_text::RowMaker;
+use gridwright_tables::rows::result_schema::ResultSchema;
+use gridwright_tables::schema::Schema;
+
+use super::filter::{Filter, Search};
+use super::plan::Request;
+use super::task::{ScanTask, Scanner};
+use crate::dataset::FIRST_RECORDS;
+use crate::result::limit::Limit;
+use crate::result::select::{Catalogue, ColumnOrigin};
+use crate::result::{BATCH_BYTES, BATCH_ROWS, Deliver, Producer, new_batch};
+
+pub(crate) struct Question {
+    pub store: Store,
+    pub source: OpenInput,
+    pub search: Search,
+    pub select: Option<String>,
+    pub limit: Option<u64>,
+}
+
+/// A query that is planned.
+pub(crate) struct ScanRows {
+    question: Question,
+    /// That which the records are read with.
+    read: Schema,
+    projection: Projection,
+    schema: ResultSchema,
+    origins: Vec<ColumnOrigin>,
+    tasks: Vec<ScanTask>,
+}
+
+impl ScanRows {
+    pub fn new(question: Question, values: TextValues, progress: &Progress) -> Result<Self> {
+        let (searched, search) = (question.source.searched(&question.store), &question.search);
+        let own = searched.schema()?;
+        let plan = |request| searched.plan(search, request);
+        let text_tasks =
+            own.as_text().is_ok().then(|| plan(Request::of(RecordForm::Row))).transpose()?;
+        let needs_types = own.needs_types_for(values);
+        let types = match &text_tasks {
+            Some(tasks) => types_of_matches(searched, search, tasks, needs_types, progress)?,
+            None => ColumnTypes::default(),
+        };
+        let table =
+            own.as_stored_table(&if needs_types { types } else { types.of_any_encoding() })?;
+        let mut inputs = [Projection::new(own, table, values)];
+        let catalogue = Catalogue::new(&mut inputs, false);
+        let chosen = catalogue.select(question.select.as_deref())?;
+        let ((schema, origins), [mut projection]) = (catalogue.into_result(chosen), inputs);
+        projection.has_whole_rows = matches!(search.filter, Filter::Nearest { .. });
+        let read = projection.narrowed(own);
+        let request = Request { schema: Some(&read), ..Request::of(projection.form(&read)) };
+        let tasks = text_tasks.map_or_else(|| searched.plan(search, request), Ok)?;
+        Ok(Self { question, read, projection, schema, origins, tasks })
+    }
+
+    fn batch(&self, decoder: &mut Decoder, records: &Records, rows: usize) -> Result<RecordBatch> {
+        let columns = decoder.decode(records, &Vec::from_iter(0..rows as u32))?;
+        let chosen = self.origins.iter().filter_map(|it| {
+            if let ColumnOrigin::Input(_, at) = it { Some(columns[*at].clone()) } else { None }
+        });
+        new_batch(&self.schema.plain(), chosen.collect())
+    }
+}
+
+/// The types of text are those of the matches, so that a small query reads little. If they are not
+/// `all_needed`, the first show how many columns there are.
+fn types_of_matches(
+    searched: Searched,
+    search: &Search,
+    tasks: &[ScanTask],
+    all_needed: bool,
+    progress: &Progress,
+) -> Result<ColumnTypes> {
+    let layout = searched.schema()?.as_text()?;
+    let (limit, all) = (
+        Limit::new((!all_needed).then_some(FIRST_RECORDS as u64)),
+        Mutex::new(RowMaker::new(layout).types),
+    );
+    let step = |maker: &mut RowMaker, scanner: &mut Scanner| {
+        let (mut count, mut failure) = (0, None);
+        let has_more = scanner.read(|line| {
+            count += 1;
+            if let Err(cause) = maker.parse_row(line) {
+                failure.get_or_insert_with(|| format!("{cause}, in {:?}", excerpt(line)));
+            }
+        })?;
+        failure.map_or(Ok(()), |problem| Err(Error::input(searched.name(), problem)))?;
+        lock(&all).absorb(maker.types.clone());
+        limit.pass(count, |_| Ok(())).map(|()| has_more)
+    };
+    limit.settle(searched.run(search, tasks, progress, || Ok(RowMaker::new(layout)), step))?;
+    Ok(std::mem::take(&mut lock(&all)))
+}
+
+impl Producer for ScanRows {
+    /// The number of rows.
+    type Summary = u64;
+
+    fn schema(&self) -> &ResultSchema {
+        &self.schema
+    }
+
+    fn produce(&self, progress: &Progress, deliver: Deliver) -> Result<u64> {
+        let (searched, limit) =
+            (self.question.source.searched(&self.question.store), Limit::new(self.question.limit));
+        let start = || {
+            Ok((Decoder::new(searched.name(), &self.read, &self.projection)?, Records::default()))
+        };
+        let step = |(decoder, records): &mut (Decoder, Records), scanner: &mut Scanner| {
+            let has_more = scanner.read_into(records)?;
+            // A table's rows are taken from one batch of its reader, since that needs no copy.
+            let is_due = records.has_columns()
+                || self.question.limit.is_some()
+                || records.len() >= BATCH_ROWS
+                || records.size() >= BATCH_BYTES;
+            if is_due || !has_more {
+                limit.pass(records.len(), |rows| deliver(self.batch(decoder, records, rows)?))?;
+                records.clear();
+            }
+            Ok(has_more)
+        };
+        limit.settle(searched.run(&self.question.search, &self.tasks, progress, start, step))?;
+        self.question.source.report_malformed();
+        Ok(limit.rows())
+    }
+}
