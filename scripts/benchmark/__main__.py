@@ -4,7 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from . import appends, client, geoparquet, jobs, joins, local, safety
+from . import appends, client, geoparquet, jobs, joins, local, remote, results, safety
 from .harness import ROOT, Bench, heading
 
 PARTS = {
@@ -15,6 +15,8 @@ PARTS = {
     "queries": local.queries,
     "geoparquet": geoparquet.all_rows,
     "joins": joins.all_rows,
+    "results": results.all_rows,
+    "remote": remote.all_rows,
     "appends": appends.all_rows,
     "jar": jobs.jar,
     "start-up": jobs.start_up,

@@ -54,7 +54,7 @@ def all_rows(bench: Bench) -> None:
         "ours csv": bench.index(csv, "--format", "parquet", cells=CELLS),
     }
     runs = bench.race(commands, 5)
-    ratio("DuckDB / `index`, Parquet to GeoParquet", runs["duckdb"], runs["ours"], ">= 2")
+    ratio("DuckDB / `index`, Parquet to GeoParquet", runs["duckdb"], runs["ours"], ">= 2.3")
     ratio("DuckDB / `index`, CSV to GeoParquet", runs["duckdb csv"], runs["ours csv"], ">= 2")
     peak("Memory of `index` to GeoParquet", runs["ours"] + runs["ours csv"], "<= 400")
     peak("Memory of DuckDB", runs["duckdb"] + runs["duckdb csv"], "")

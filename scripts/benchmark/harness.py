@@ -64,6 +64,10 @@ class Bench:
     def synced_index(self, source: Path, *options: str, cells: int = 64) -> Command:
         return [GRIDWRIGHT, "index", source, self.out, "--cells", str(cells), *options]
 
+    def in_new_out(self, command: Command) -> Command:
+        """For a command that writes a file in `out`."""
+        return ["sh", "-c", 'mkdir "$0" && exec "$@"', self.out, *command]
+
     def run(self, command: Command) -> Run:
         """Runs a command with no `out` in its way, and no earlier write still going to disk."""
         shutil.rmtree(self.out, ignore_errors=True)

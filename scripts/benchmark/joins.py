@@ -93,13 +93,7 @@ def all_rows(bench: Bench) -> None:
     peak("Memory of these joins", runs, "<= 256")
 
     pairs = bench.out / "pairs.parquet"
-    writing: Command = [
-        "sh",
-        "-c",
-        'mkdir "$0" && exec "$@"',
-        bench.out,
-        *join(points, polygons, "--output", pairs, "--no-sync"),
-    ]
+    writing = bench.in_new_out(join(points, polygons, "--output", pairs, "--no-sync"))
     both = bench.race({"count": join(points, polygons, "--count"), "write": writing}, 5)
     ratio("Points in polygons: to Parquet / `--count`", both["write"], both["count"])
     too_large(bench)
