@@ -185,6 +185,11 @@ impl Snapshot {
         lock(&self.checks).clear();
     }
 
+    /// Whether it was opened with options that name other columns than its own.
+    pub fn is_under_other_columns(&self) -> bool {
+        self.saved_schema().is_some_and(|saved| !saved.agrees_with(&self.columns))
+    }
+
     fn entry(&self, name: &str) -> Result<&Entry> {
         let found = self.listing.binary_search_by(|entry| entry.name.as_str().cmp(name));
         let missing =

@@ -105,7 +105,7 @@ impl Snapshot {
         let mut splits = self.data_splits()?;
         splits.extend(self.set_aside_splits()?);
         if !self.format().stores_text() {
-            let is_moved = self.saved_schema().is_some_and(|it| !it.agrees_with(&self.columns));
+            let is_moved = self.is_under_other_columns();
             if is_moved && self.sindex().replicates() {
                 let remedy = message![
                     "index it with ",

@@ -73,6 +73,10 @@ native! {
         // With no filter, our own job gives what the command gives, and a user's only what is in the cells.
         let search = if filter.has_filter() || settings.get("internal.index").is_some() { filter.search() } else { Query::all().into() };
         let index = Index::open_with(&store(env, &storage)?, &dir.try_to_string(env)?, &settings.options::<LayoutOptions>()?)?;
+        // In a user's job the column settings may be meant for its writer.
+        if settings.get("internal.index").is_some() && index.snapshot().is_under_other_columns() {
+            return Err(Error::input(index.snapshot().dir(), "it has its own columns; to query by others, index it again").into());
+        }
         let scans = scan_tasks(index.snapshot(), search, JobConfiguration(&storage).split_size()?)?;
         Ok(scans.iter().try_for_each(|scan| add_split(&splits, &scan.to_json(), scan.splits()))?)
     }

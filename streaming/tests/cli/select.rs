@@ -102,3 +102,16 @@ fn a_limit_gives_so_many_rows() {
         }
     }
 }
+
+#[test]
+fn the_boxes_of_one_geometry_hide_no_match_of_another() {
+    let shell = Shell::new();
+    fs::write(shell.path("trips.csv"), "id,x,y,to_x,to_y\n1,1,1,50,50\n2,50,50,1,1\n").unwrap();
+    shell.ok("gridwright query trips.csv --x x --y y --output trips.parquet");
+    shell.ok("gridwright index trips.csv tree/i --x x --y y --sindex rtree; gridwright index trips.parquet table/i");
+    for source in ["trips.parquet", "tree", "'table/*'", "tree/i", "table/i"] {
+        let found = shell
+            .ok(&format!("gridwright query {source} --x to_x --y to_y --rect 0,0,2,2 --select id"));
+        assert_eq!(found.out, "id\n2\n", "{source}");
+    }
+}

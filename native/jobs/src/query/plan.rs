@@ -158,7 +158,7 @@ impl<'a> Searched<'a> {
     pub fn plan(self, search: &Search, request: Request) -> Result<Vec<ScanTask>> {
         search.check()?;
         if let Self::Index(index) = self
-            && index.saved_schema().is_some_and(|saved| !saved.agrees_with(&index.columns))
+            && index.is_under_other_columns()
         {
             log::warn!("{:?} has its own columns; to query by others, index it again", index.dir());
         }
@@ -223,11 +223,12 @@ impl<'a> Searched<'a> {
             (Self::Index(index), Some(windows)) => index.splits_meeting(windows, &[]),
             (Self::Input(_, input), _) => {
                 let window = windows.and_then(|it| Rect::around(it.iter().copied()));
-                Ok(input
-                    .splits
-                    .iter()
-                    .map(|it| (Rect::PLANE, Split { window, ..it.clone() }))
-                    .collect())
+                // An index among the input may have placed its records by other columns.
+                let narrowed = |it: &Split| Split {
+                    window: window.filter(|_| it.version.is_none()),
+                    ..it.clone()
+                };
+                Ok(input.splits.iter().map(|it| (Rect::PLANE, narrowed(it))).collect())
             }
         }
     }

@@ -162,6 +162,8 @@ impl Scan {
         let Self { store, path, columns, policy, .. } = self;
         if path != "-" {
             match Snapshot::open_with_columns(store, path, columns) {
+                // Its cells are of no use to a query by other columns.
+                Ok(index) if index.is_under_other_columns() => {}
                 Ok(index) => return Ok(OpenInput::Index(index.into())),
                 Err(error) if !matches!(error, Error::Input { .. }) && !error.is_not_found() => {
                     return Err(error);

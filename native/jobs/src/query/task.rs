@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use super::target::Target;
 use crate::measure::check_measurable;
 
-/// What a record must pass, once its box meets its split's window.
+/// What a record must pass.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum RecordTest {
     None,
@@ -212,6 +212,7 @@ impl Selection {
         let geometries = &mut self.geometries;
         Ok(match &self.test {
             RecordTest::None | RecordTest::EvenUnplaced => true,
+            RecordTest::Window(window) if !window.meets(bounds) => false,
             RecordTest::Window(window) if geometries.reader.is_none() || window.holds(bounds) => {
                 true
             }

@@ -11,7 +11,6 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowPredicateFn, ParquetRecordBatchReaderBuilder, RowFilter, RowSelection,
 };
-use parquet::basic::Type;
 use parquet::errors::ParquetError;
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::statistics::Statistics;
@@ -55,13 +54,7 @@ fn may_meet(window: &Rect, edge: usize, least: Option<&f64>, greatest: Option<&f
 
 impl<'a> Covering<'a> {
     pub fn of(file: &'a ParquetFile, schema: &TableSchema, window: Rect) -> Option<Self> {
-        // Other writers may store the boxes as floats.
-        let are_doubles = |it: &[usize; 4]| {
-            it.iter().all(|&leaf| {
-                file.footer.parquet_schema().column(leaf).physical_type() == Type::DOUBLE
-            })
-        };
-        Some(Self { file, leaves: covering_leaves(file, schema).filter(are_doubles)?, window })
+        Some(Self { file, leaves: covering_leaves(file, schema)?, window })
     }
 
     /// The rows of the pages that may meet the window.
@@ -70,11 +63,25 @@ impl<'a> Covering<'a> {
         groups.map(|group| GroupRows { group, rows: Some(self.pages(group)) }).collect()
     }
 
-    /// The builder will read the covering of these rows, and keep those that meet the window.
-    pub fn restrict(&self, builder: Builder, groups: &[GroupRows]) -> Builder {
-        self.file.expect(&self.leaves, groups);
+    /// Narrows a read of the `wanted` leaf columns to these rows, and then to those whose boxes meet the
+    /// window, unless the boxes take more bytes than they could spare.
+    pub fn restrict(&self, builder: Builder, groups: &[GroupRows], wanted: &[usize]) -> Builder {
         let pages = groups.iter().filter_map(|it| it.rows.clone()).flat_map(Vec::from);
         let (selection, window) = (pages.collect::<RowSelection>(), self.window.half_open());
+        let bytes_of = |leaves: &[usize]| -> i64 {
+            let in_group = |it: &GroupRows| -> i64 {
+                leaves
+                    .iter()
+                    .map(|&leaf| self.file.row_groups()[it.group].column(leaf).compressed_size())
+                    .sum()
+            };
+            groups.iter().map(in_group).sum()
+        };
+        let builder = builder.with_row_selection(selection);
+        if bytes_of(wanted) <= bytes_of(&self.leaves) {
+            return builder;
+        }
+        self.file.expect(&self.leaves, groups);
         let mask = ProjectionMask::leaves(self.file.footer.parquet_schema(), self.leaves);
         let rows = ArrowPredicateFn::new(mask, move |batch| {
             let not_doubles = || ParquetError::General("the covering is not of doubles".into());
@@ -83,7 +90,7 @@ impl<'a> Covering<'a> {
                 boxes(&batch).ok_or_else(not_doubles)?.map(meets).collect::<Vec<_>>(),
             ))
         });
-        builder.with_row_selection(selection).with_row_filter(RowFilter::new(vec![Box::new(rows)]))
+        builder.with_row_filter(RowFilter::new(vec![Box::new(rows)]))
     }
 
     fn group_may_meet(&self, group: usize) -> bool {

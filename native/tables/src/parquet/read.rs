@@ -7,7 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::TimestampSecondType;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, FieldRef, TimeUnit};
-use gridwright_records::file_split::{FileSplit, FolderValues, OpenSplit};
+use gridwright_records::file_split::{FileSplit, FolderValues, OpenSplit, Origin};
 use gridwright_records::framing::{Framing, TableFraming};
 use gridwright_records::source::{RecordForm, Source};
 use gridwright_records::unreadable::unreadable;
@@ -43,8 +43,10 @@ pub(crate) fn open(
     framing: &TableFraming,
     options: ReadOptions,
 ) -> Result<Box<dyn Source>> {
-    let OpenSplit { split, file, .. } = open;
-    let page_index = options.window.map_or(PageIndexPolicy::Skip, |_| PageIndexPolicy::Optional);
+    let OpenSplit { split, file, origin, .. } = open;
+    // A user's covering may be that of another column, or cross 180 degrees, so only an index's prunes.
+    let window = options.window.filter(|_| origin == Origin::Index);
+    let page_index = window.map_or(PageIndexPolicy::Skip, |_| PageIndexPolicy::Optional);
     let file = ParquetFile::open(file, &split.path, framing.file_size, page_index)?;
     let schema = match options.schema {
         Some(schema) => schema.as_table()?.clone(),
@@ -67,7 +69,7 @@ pub(crate) fn open(
     let bytes =
         groups.iter().fold(0_u64, |sum, it| sum.saturating_add(it.total_byte_size().max(0) as u64));
     let row_size = (bytes / rows.max(1)).clamp(1, options.policy.max_record as u64) as usize;
-    let covering = options.window.and_then(|window| Covering::of(&file, &schema, window));
+    let covering = window.and_then(|window| Covering::of(&file, &schema, window));
     let wanted = file.call(|| {
         Ok::<_, Error>(
             covering
@@ -87,8 +89,10 @@ pub(crate) fn open(
         .with_batch_size(batch_rows(read_size as usize))
         .with_row_groups(wanted.iter().map(|it| it.group).collect());
     let batches = file.call(|| {
-        let batches =
-            covering.iter().fold(builder, |builder, it| it.restrict(builder, &wanted)).build();
+        let batches = covering
+            .iter()
+            .fold(builder, |builder, it| it.restrict(builder, &wanted, &leaves))
+            .build();
         batches.inspect(|_| file.expect(&leaves, &wanted))
     })?;
     let is_filtered = covering.is_some();

@@ -103,6 +103,12 @@ final class JoinTest {
     assertEquals(1, cluster.job("join", "/stops", "/zones", "/zones"));
   }
 
+  @Test
+  void aQueryByOtherColumnsThanThoseOfTheIndexIsRefused() throws Exception {
+    assertEquals(1, cluster.job("query", "/stops", "/swapped", "--x=lat", "--y=lon"));
+    assertFalse(cluster.fs.exists(new Path("/swapped")));
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = ';',
