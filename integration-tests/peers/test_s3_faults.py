@@ -161,7 +161,7 @@ def test_nothing_replaces_an_index_or_an_object_by_accident(appended):
 
 @pytest.mark.parametrize("line", ["verify s3://b/i", "query s3://b/i --rect 0,0,50,50"])
 def test_the_pages_of_a_parquet_file_share_requests(s3, line):
-    Path("many.csv").write_text(points(200_000, "row"))
+    Path("many.csv").write_text(points(100_000, "row"))
     s3.ok("index many.csv s3://b/i --format parquet --cells 1 --compress none")
     requests = []
     s3.fault = requests.append

@@ -1,4 +1,4 @@
-//! What any layer may need: threads, progress, cache hints and units.
+//! What any layer may need: errors and the settings that they name, threads, progress and units.
 
 #![forbid(unsafe_code)]
 

@@ -1,5 +1,5 @@
 //! Code for processors beyond the baseline, chosen at run time. Calling it is `unsafe`, which the
-//! core forbids, so it has a crate of its own. It is no part of the public interface.
+//! other crates forbid, so it has a crate of its own. It is no part of the public interface.
 
 #![deny(clippy::undocumented_unsafe_blocks)]
 

@@ -1,4 +1,4 @@
-//! System calls that no library wraps safely. The core forbids `unsafe`, so they have a crate of
+//! System calls that no library wraps safely. The engine forbids `unsafe`, so they have a crate of
 //! their own. It is no part of the public interface.
 
 #![deny(clippy::undocumented_unsafe_blocks)]

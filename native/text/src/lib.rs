@@ -1,6 +1,6 @@
-//! Text: the source for delimited lines and GeoJSON, and SpatialHadoop's cell format.
+//! Text: the source for delimited lines and GeoJSON, and SpatialHadoop's R-tree files.
 //!
-//! Here, and in `csv`, a record is a line. Nothing allocates for a delimited or WKT record.
+//! Here a record is a line. Nothing allocates for a delimited or WKT record.
 
 #![forbid(unsafe_code)]
 

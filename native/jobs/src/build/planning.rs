@@ -68,9 +68,9 @@ impl Request {
     }
 
     /// False if nothing is learnt. Each option changes only one way, so this ends.
-    fn revise(&mut self, store: &Store, suspicions: &[SuspectRecord]) -> Result<bool> {
+    fn revise(&mut self, store: &Store, suspect_records: &[SuspectRecord]) -> Result<bool> {
         let records = &mut self.settings.records;
-        for suspect_record in suspicions {
+        for suspect_record in suspect_records {
             if let Some(columns) =
                 Survey::inspect_whole_file(store, self.inputs.found(), records, suspect_record)?
             {
@@ -105,11 +105,11 @@ impl Planned {
     pub(crate) fn revise(
         &mut self,
         store: &Store,
-        suspicions: &[SuspectRecord],
+        suspect_records: &[SuspectRecord],
         progress: &Progress,
     ) -> Result<bool> {
         let Some(mut request) = self.request.take() else { return Ok(false) };
-        let is_revised = request.revise(store, suspicions)?;
+        let is_revised = request.revise(store, suspect_records)?;
         if is_revised {
             *self = request.plan(store, progress)?;
         }

@@ -39,16 +39,16 @@ impl Build {
 
     /// After its tasks have failed. If true, it has a new plan, and they are to run again.
     pub fn start_again(&mut self, progress: &Progress) -> Result<bool> {
-        let (store, scratch, mut suspicions) = (&self.store, self.staging.scratch(), Vec::new());
+        let (store, scratch, mut suspect_records) = (&self.store, self.staging.scratch(), Vec::new());
         for entry in store.list(scratch)?.iter().filter(|it| it.name.starts_with(PREFIX)) {
             let path = join(scratch, &entry.name);
             // A task that was killed may have left half of one.
-            suspicions.extend(serde_json::from_slice::<SuspectRecord>(&store.read(&path)?));
+            suspect_records.extend(serde_json::from_slice::<SuspectRecord>(&store.read(&path)?));
             store.remove(&path)?;
         }
-        suspicions.sort();
-        suspicions.dedup();
-        if !self.planned.revise(store, &suspicions, progress)? {
+        suspect_records.sort();
+        suspect_records.dedup();
+        if !self.planned.revise(store, &suspect_records, progress)? {
             return Ok(false);
         }
         let Plan { schema, data_format, .. } = &self.planned.plan;
