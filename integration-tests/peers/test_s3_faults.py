@@ -164,6 +164,7 @@ def test_the_pages_of_a_parquet_file_share_requests(s3, line):
     Path("many.csv").write_text(points(100_000, "row"))
     s3.ok("index many.csv s3://b/i --format parquet --cells 1 --compress none")
     requests = []
-    s3.fault = requests.append
+    # A connection reuses its request object, so the values are taken now.
+    s3.fault = lambda it: requests.append((it.operation, it.key))
     s3.ok(line)
-    assert 0 < sum(it.operation == "GET" and "data_" in it.key for it in requests) < 20
+    assert 0 < sum(verb == "GET" and "data_" in key for verb, key in requests) < 20
