@@ -113,7 +113,9 @@ mod tests {
 
     #[test]
     fn a_saved_split_of_a_table_keeps_its_format() {
-        for (saved, table, file_size, layer) in [(r#"{"file_size":9}"#, "parquet", 9, 0), (r#"{"layer":2}"#, "shapefile", 0, 2)] {
+        for (saved, table, file_size, layer) in
+            [(r#"{"file_size":9}"#, "parquet", 9, 0), (r#"{"layer":2}"#, "shapefile", 0, 2)]
+        {
             let expected = Framing::Table(TableFraming { table: table.into(), file_size, layer });
             for text in [saved, &serde_json::to_string(&expected).unwrap()] {
                 assert_eq!(serde_json::from_str::<Framing>(text).unwrap(), expected);

@@ -111,7 +111,7 @@ impl Mapper {
         ReadOptions {
             refuses_returns: self.refuses_returns,
             form: self.plan.data_format.record_form(&self.plan.schema),
-            escape_check: match self.plan.suspicions_dir {
+            escape_check: match self.plan.suspects_dir {
                 Some(_) => self.plan.escape_check,
                 None => self.plan.escape_check.min(EscapeCheck::Conflicts),
             },

@@ -44,7 +44,7 @@ pub struct Plan {
     pub(crate) escape_check: EscapeCheck,
     /// Where a task reports a record that it cannot read, if the build can then start again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) suspicions_dir: Option<String>,
+    pub(crate) suspects_dir: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) degree_check: Option<DegreeCheck>,
     pub compress: Option<Codec>,
@@ -93,7 +93,7 @@ impl Plan {
             needs_splits: true,
             policy: *policy,
             escape_check: EscapeCheck::None,
-            suspicions_dir: None,
+            suspects_dir: None,
             degree_check: None,
             compress: *compress,
             memory: *memory,

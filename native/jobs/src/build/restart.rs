@@ -11,18 +11,17 @@ use gridwright_text::whole_file::SuspectRecord;
 use super::Build;
 use super::plan::Plan;
 
-const PREFIX: &str = "suspect_record-";
+const PREFIX: &str = "suspect-";
 
 impl Plan {
     pub(crate) fn report(&self, store: &Store, error: &Error) {
-        let Some((dir, suspect_record)) =
-            self.suspicions_dir.as_ref().zip(SuspectRecord::of(error))
+        let Some((dir, suspect_record)) = self.suspects_dir.as_ref().zip(SuspectRecord::of(error))
         else {
             return;
         };
         let path = join(dir, &format!("{PREFIX}{:016x}", fastrand::u64(..)));
         let json =
-            serde_json::to_vec(&suspect_record).expect("a suspect_record has only plain fields");
+            serde_json::to_vec(&suspect_record).expect("a suspect record has only plain fields");
         if let Err(cause) = store.write(&path, &json) {
             log::warn!("{cause}");
         }
@@ -33,13 +32,14 @@ impl Build {
     /// Tells a new plan where its tasks report, and whether their files are staged.
     pub(crate) fn attach_plan(&mut self) -> Result<()> {
         self.planned.plan.is_staged = self.transaction.as_ref().is_some_and(|it| it.is_staged());
-        self.planned.plan.suspicions_dir = Some(self.store.resolve(self.staging.scratch())?);
+        self.planned.plan.suspects_dir = Some(self.store.resolve(self.staging.scratch())?);
         Ok(())
     }
 
     /// After its tasks have failed. If true, it has a new plan, and they are to run again.
     pub fn start_again(&mut self, progress: &Progress) -> Result<bool> {
-        let (store, scratch, mut suspect_records) = (&self.store, self.staging.scratch(), Vec::new());
+        let (store, scratch, mut suspect_records) =
+            (&self.store, self.staging.scratch(), Vec::new());
         for entry in store.list(scratch)?.iter().filter(|it| it.name.starts_with(PREFIX)) {
             let path = join(scratch, &entry.name);
             // A task that was killed may have left half of one.
