@@ -1,12 +1,16 @@
 package org.gridwright.tests;
 
 import java.io.IOException;
+import java.util.EnumSet;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.hadoop.fs.CreateFlag;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FSInputStream;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.hdfs.DistributedFileSystem;
+import org.apache.hadoop.util.Progressable;
 
 /** HDFS, in containers that halt in the middle of their work, once. */
 public final class DyingFileSystem extends DistributedFileSystem {
@@ -65,12 +69,21 @@ public final class DyingFileSystem extends DistributedFileSystem {
         });
   }
 
+  /** A file that is to be synced is made by this form of the call. */
   @Override
-  public FSDataOutputStream create(Path path, boolean overwrite) throws IOException {
+  public FSDataOutputStream create(
+      Path path,
+      FsPermission permission,
+      EnumSet<CreateFlag> flags,
+      int bufferSize,
+      short replication,
+      long blockSize,
+      Progressable progress)
+      throws IOException {
     if (isDoomed("r") && path.getName().contains("data_") && dataFiles.incrementAndGet() == 3) {
       Runtime.getRuntime().halt(9);
     }
-    return super.create(path, overwrite);
+    return super.create(path, permission, flags, bufferSize, replication, blockSize, progress);
   }
 
   /** Dies with the master written, one fragment removed, and no {@code _SUCCESS}. */
