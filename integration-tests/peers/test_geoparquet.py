@@ -6,8 +6,6 @@ The variable GRIDWRIGHT names the executable.
 import datetime
 import io
 import json
-import os
-import subprocess
 import uuid
 import zipfile
 from decimal import Decimal
@@ -21,9 +19,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import shapely
+from commands import index, refused, run
 from geopandas.testing import assert_geodataframe_equal
 
-GRIDWRIGHT = Path(os.environ["GRIDWRIGHT"]).resolve()
 SHAPES = [
     "POINT (1 2)",
     "LINESTRING (0.1 0.2, 3 4.000000000000001)",
@@ -37,28 +35,6 @@ SHAPES = [
     "POLYGON EMPTY",
     None,
 ]
-
-
-@pytest.fixture(autouse=True)
-def in_empty_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def run(words, code=0):
-    ran = subprocess.run([GRIDWRIGHT, *words.split()], capture_output=True, text=True, check=False)
-    assert ran.returncode == code, ran.stderr
-    return ran.stderr if code else ran.stdout
-
-
-def index(words, out="out"):
-    run(f"index {words} {out}")
-    run(f"verify {out}")
-
-
-def refused(words, *causes):
-    message = run(f"index {words} refused", code=1)
-    assert all(cause in message for cause in causes), message
-    assert not Path("refused").exists()
 
 
 def frame(shapes, crs="EPSG:32618"):
@@ -148,7 +124,7 @@ def test_every_column_keeps_its_name_type_and_values():
     assert printed["large"].iloc[0] == 'a "b",\nc'
     run("query out --output all.geojson")
     assert len(json.loads(Path("all.geojson").read_text())["features"]) == 3
-    refused("in.parquet --format csv", "in.parquet, row 1", "line break")
+    refused("in.parquet --format text", "in.parquet, row 1", "line break")
 
 
 def test_further_geometries_and_measures_survive():
@@ -224,16 +200,6 @@ def test_spherical_edges_are_refused_and_spherical_points_kept():
     refused("lines --skip-bad", "lines, row 1", "spherical edges")
     index("points")
     assert geo("out/data_00001.parquet")["columns"]["geometry"]["edges"] == "spherical"
-
-
-def test_old_timestamps_never_wrap():
-    for year in (2020, 9999):
-        when = pa.array([datetime.date(year, 12, 31)]).cast(pa.timestamp("us"))
-        table = pa.table({"x": [1], "y": [2], "when": when})
-        pq.write_table(table, str(year), use_deprecated_int96_timestamps=True, store_schema=False)
-    index("2020")
-    assert pq.read_table("out")["when"] == pq.read_table("2020")["when"]
-    refused("9999", '"when"', "INT96")
 
 
 def test_duckdb_writes_and_reads():

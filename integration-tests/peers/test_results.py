@@ -21,11 +21,6 @@ GRIDWRIGHT = Path(os.environ["GRIDWRIGHT"]).resolve()
 READERS = {"o.csv": pd.read_csv, "o.parquet": pd.read_parquet, "o.geojson": geopandas.read_file}
 
 
-@pytest.fixture(autouse=True)
-def in_empty_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def run(words, *more):
     return subprocess.run([GRIDWRIGHT, *words.split(), *more], capture_output=True, check=True)
 

@@ -27,3 +27,6 @@ pub mod staging;
 pub mod statistics;
 pub mod summary;
 pub mod version;
+
+/// Calls that mostly wait for the storage.
+const CALLS_AT_ONCE: usize = 8;

@@ -83,7 +83,12 @@ impl Snapshot {
                 "it is a file, and an index is a directory; make one with `gridwright index`";
             return Err(Error::input(dir, problem));
         }
-        let index = Self::of(store, version, DirectoryState::read(store, dir)?, columns);
+        let mut state = DirectoryState::read(store, dir)?;
+        if let Some(manifest) = &mut state.manifest {
+            manifest.schema =
+                manifest.schema.take().map(|it| it.with_value_options(columns)).transpose()?;
+        }
+        let index = Self::of(store, version, state, columns);
         if !ownership::has_own_master(&index.listing) {
             index
                 .check_nothing_unlisted("Its _master.heap is a stale cache; index the directory")?;

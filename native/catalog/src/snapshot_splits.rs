@@ -7,13 +7,16 @@ use gridwright_geometry::region::Region;
 use gridwright_records::batch::EachRecord;
 use gridwright_records::file_split::FileSplit;
 use gridwright_runtime::error::{Error, Result};
-use gridwright_runtime::message;
 use gridwright_runtime::setting::Setting;
 use gridwright_runtime::units::MIB;
+use gridwright_runtime::{message, parallel};
 use gridwright_storage::path::split_name;
+use gridwright_tables::formats::facts_of_stored;
 use gridwright_tables::input::ReadOptions;
 use gridwright_tables::schema::Schema;
+use gridwright_tables::types::facts::Facts;
 
+use crate::CALLS_AT_ONCE;
 use crate::manifest::UnplacedFile;
 use crate::master::DataFile;
 use crate::replicas::ReplicaRule;
@@ -119,7 +122,7 @@ impl Snapshot {
             for split in &mut splits {
                 let rule =
                     if let SplitKind::Stored(rule) = &split.kind { rule.clone() } else { None };
-                split.kind = SplitKind::Reread(rule, saved.clone());
+                split.kind = SplitKind::Reread(rule, saved.clone().into());
             }
         }
         Ok(splits)
@@ -157,6 +160,33 @@ impl Snapshot {
                 bytes += more;
             }
         }
-        self.format().detect_schema(self.dir(), &records, self.saved_schema(), &self.columns)
+        let mut schema = self.format().detect_schema(
+            self.dir(),
+            &records,
+            self.saved_schema(),
+            &self.columns,
+        )?;
+        if let (Schema::Text(layout), Some(Schema::Text(saved))) =
+            (&mut schema, self.saved_schema())
+        {
+            layout.encoding = saved.encoding;
+            layout.types.clone_from(&saved.types);
+        }
+        schema.with_value_options(&self.columns)
+    }
+
+    /// What the footers of a table's files show of its columns.
+    pub fn facts(&self) -> Result<Facts> {
+        let splits = [self.data_splits()?, self.unplaced_splits()?].concat();
+        let of_file = |split: &Split| {
+            split
+                .open_file(&self.store)
+                .and_then(facts_of_stored)
+                .map_err(|it| split.explain(&self.store, it))
+        };
+        Ok(parallel::map(CALLS_AT_ONCE, &splits, of_file)?
+            .into_iter()
+            .reduce(Facts::with)
+            .unwrap_or_default())
     }
 }

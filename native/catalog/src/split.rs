@@ -43,7 +43,7 @@ pub enum SplitKind {
     Stored(Option<ReplicaRule>),
     /// A data file that is read with a new geometry. Its replicas were placed by the old one, so
     /// the old schema must find them.
-    Reread(Option<ReplicaRule>, Schema),
+    Reread(Option<ReplicaRule>, Box<Schema>),
     /// Records that an index has set aside, and that stay so.
     Skipped,
 }

@@ -3,6 +3,7 @@
 use arrow_array::ArrayRef;
 use gridwright_geometry::rect::Rect;
 use gridwright_records::batch::{Batch, BatchBuffer, BatchSink, SetAside, Span};
+use gridwright_records::doubts::Doubts;
 use gridwright_records::file_split::{FileSplit, OpenSplit, Origin};
 use gridwright_records::policy::RecordPolicy;
 use gridwright_records::record_reader::RecordReader;
@@ -42,6 +43,10 @@ impl IndexSource {
         let (store, is_unsteady) = (open.store, open.file.may_follow_path());
         options.policy.max_record = RecordPolicy::STORED.max_record;
         options.window = split.window;
+        // Its records were admitted as they came, and are in doubt only under other columns.
+        if !matches!(split.kind, SplitKind::Reread(..)) {
+            options.policy.doubts = Doubts::NONE;
+        }
         let window = options.window.unwrap_or(Rect::PLANE);
         let filter = match &split.kind {
             SplitKind::Stored(Some(rule)) => CopyFilter::FirstCopies(rule.clone(), window),

@@ -41,6 +41,15 @@ impl fmt::Display for Summary {
         if let Some(schema) = schema {
             writeln!(f, "{schema}")?;
         }
+        if let Some(Schema::Text(layout)) =
+            schema.as_ref().filter(|it| it.as_text().is_ok_and(|it| !it.omitted_keys.is_empty()))
+        {
+            writeln!(
+                f,
+                "the folders' keys {:?} are no columns here; --format parquet keeps them",
+                layout.omitted_keys
+            )?;
+        }
         write!(f, "{} records read: {indexed} indexed, {skipped} set aside", indexed + skipped)?;
         match (skipped - hidden, hidden) {
             (0, 0) => writeln!(f)?,

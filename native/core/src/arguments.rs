@@ -51,14 +51,12 @@ impl<T: Args> JobOptions<T> {
 pub fn typed_options<T: Args>(matches: &ArgMatches) -> Vec<(String, Option<String>)> {
     let typed = |arg: &clap::Arg| {
         let id = arg.get_id().as_str();
-        let value = matches
+        let values = matches
             .get_raw(id)
-            .filter(|_| matches.value_source(id) == Some(ValueSource::CommandLine))?
-            .next()?;
-        Some((
-            arg.get_long()?.into(),
-            arg.get_action().takes_values().then(|| value.to_string_lossy().into()),
-        ))
+            .filter(|_| matches.value_source(id) == Some(ValueSource::CommandLine))?;
+        // An option that may be repeated also takes a list.
+        let list = Vec::from_iter(values.map(|it| it.to_string_lossy())).join(",");
+        Some((arg.get_long()?.into(), arg.get_action().takes_values().then_some(list)))
     };
     T::augment_args(Command::new("")).get_arguments().filter_map(typed).collect()
 }

@@ -1,5 +1,7 @@
 //! The options of a join, as the executable and the jar spell them.
 
+use std::collections::HashMap;
+
 use clap::builder::RangedU64ValueParser;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use gridwright_crs::Crs;
@@ -134,7 +136,7 @@ impl Args for SideColumns {
                 ArgAction::SetTrue => {
                     own.action(ArgAction::Set).num_args(0).default_missing_value("true")
                 }
-                _ => own.value_names(arg.get_value_names()?),
+                action => own.action(action.clone()).value_names(arg.get_value_names()?),
             })
         };
         let of_side = |side| plain.get_arguments().filter_map(move |arg| with_prefix(side, arg));
@@ -158,8 +160,15 @@ impl FromArgMatches for SideColumns {
                 .mut_args(renamed)
                 .no_binary_name(true)
                 .disable_help_flag(true);
-            let words =
-                words_for(&command, |name| matches.get_one::<String>(name).map(String::as_str));
+            let list = |name: &str| {
+                Some((
+                    name.to_owned(),
+                    Vec::from_iter(matches.get_many::<String>(name)?.cloned()).join(","),
+                ))
+            };
+            let typed: HashMap<_, _> =
+                command.get_arguments().filter_map(|it| list(it.get_long()?)).collect();
+            let words = words_for(&command, |name| typed.get(name).map(String::as_str));
             let OneSide { layout, crs } =
                 OneSide::from_arg_matches(&command.try_get_matches_from(words)?)?;
             Ok::<_, clap::Error>(ColumnOptions { crs, ..layout.columns() })

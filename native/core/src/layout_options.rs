@@ -7,7 +7,9 @@ use gridwright_text::column_options::{
     AxisOrder, ColumnOptions, HeaderChoice, RecordShape, Thousands,
 };
 use gridwright_text::coordinates::THOUSANDS_MARKS;
+use gridwright_text::encoding::TextEncoding;
 use gridwright_text::layout::separator::SEPARATORS;
+use gridwright_text::value_type::ValueType;
 
 use crate::parsing::parse_options;
 use crate::values::one_of;
@@ -58,7 +60,19 @@ pub struct LayoutOptions {
     /// The column of pairs such as "(10.5, 50.25)", the longitude first
     #[arg(long, value_name = "COL", conflicts_with_all = ["x", "edges", "geometry"])]
     lon_lat: Option<String>,
+    /// The encoding of the text, such as windows-1252 [default: what the file declares, or UTF-8]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<TextEncoding>,
+    /// A column's type: string, bool, int64, double, decimal(P,S), date, timestamp and others; may be repeated
+    #[arg(long = "type", value_name = "COL=TYPE", value_parser = parse_types)]
+    types: Vec<ChosenTypes>,
+    /// The layer of a GeoPackage, or of a zip of Shapefiles
+    #[arg(long, value_name = "NAME")]
+    layer: Option<String>,
 }
+
+#[derive(Debug, Clone, PartialEq)]
+struct ChosenTypes(Vec<(String, ValueType)>);
 
 impl LayoutOptions {
     /// Reads options as they are typed on the command line.
@@ -79,6 +93,9 @@ impl LayoutOptions {
             },
             no_quotes: self.no_quotes,
             crs: None,
+            encoding: self.encoding,
+            types: self.types.iter().flat_map(|it| it.0.clone()).collect(),
+            layer: self.layer.clone(),
             escape: self.escape,
             found_escape: None,
             spans_lines: self.multiline,
@@ -110,6 +127,31 @@ fn parse_thousands(text: &str) -> Result<Thousands, &'static str> {
         None if text.eq_ignore_ascii_case("none") => Ok(Thousands::None),
         None => Err("expected comma, point, space, apostrophe or none"),
     }
+}
+
+/// One or more, with commas between them. A name may hold commas too, and so does `decimal(P,S)`.
+fn parse_types(text: &str) -> Result<ChosenTypes, String> {
+    let one = |text: &str| -> Result<(String, ValueType), String> {
+        let (name, value_type) =
+            text.rsplit_once('=').ok_or("expected COL=TYPE, such as zip=string")?;
+        Ok((name.trim().into(), value_type.parse()?))
+    };
+    let (mut all, mut start) = (Vec::new(), 0);
+    for (comma, _) in text.match_indices(',') {
+        match one(&text[start..comma]) {
+            Ok(found) => all.push(found),
+            Err(problem)
+                if text[start..comma].contains('=')
+                    && !text[start..comma].ends_with(|it: char| it.is_ascii_digit()) =>
+            {
+                return Err(problem);
+            }
+            Err(_) => continue,
+        }
+        start = comma + 1;
+    }
+    all.push(one(&text[start..])?);
+    Ok(ChosenTypes(all))
 }
 
 fn parse_edges(text: &str) -> Result<[String; 4], String> {

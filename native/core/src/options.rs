@@ -33,7 +33,7 @@ pub struct IndexOptions {
     /// The kind of index [default: str]
     #[arg(long, value_name = "NAME", value_parser = one_of::<Sindex>(), ignore_case = true)]
     sindex: Option<Sindex>,
-    /// The format of the data files [default: text; for quoted line breaks, csv; for Parquet and Shapefiles, parquet]
+    /// The format of the data files [default: text; for quoted line breaks, csv; for tables, parquet]
     #[arg(long, value_name = "NAME", value_parser = one_of::<Format>(), ignore_case = true)]
     format: Option<Format>,
     /// How many cells to aim for

@@ -9,9 +9,10 @@ use regex_lite::Regex;
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// From the bottom up.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "simd",
     "sys",
+    "sqlite",
     "geometry",
     "runtime",
     "crs",

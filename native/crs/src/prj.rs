@@ -29,6 +29,22 @@ const METHODS: [(&str, &[&str]); 13] = [
     ("cylindricalequalarea", &["lambertcylindrical"]),
 ];
 
+/// The CRS of a file which may have an authority's code, WKT, both or neither.
+pub fn of_code_or_wkt(
+    authority: Option<&str>,
+    code: i64,
+    wkt: Option<&str>,
+) -> Result<Crs, String> {
+    let code = u32::try_from(code)
+        .ok()
+        .filter(|&it| it > 0 && authority.is_none_or(|it| it.eq_ignore_ascii_case("epsg")));
+    match (code.map(Crs::of_epsg_code), wkt.filter(|it| !it.trim().is_empty())) {
+        (Some(Ok(crs)), _) => Ok(crs),
+        (_, Some(wkt)) => parse(wkt),
+        (unknown_code, None) => unknown_code.unwrap_or(Ok(Crs::Unknown)),
+    }
+}
+
 /// What decides where a coordinate is.
 struct Definition {
     /// Of the datum and of the geographic system, each `simplified`.

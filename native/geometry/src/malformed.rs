@@ -55,10 +55,26 @@ pub enum Malformed {
     MissingComma,
     #[error("the geometry is not within the valid box")]
     OutsideValid,
+    #[error("the text is not in the expected encoding, which is UTF-8 unless another is named")]
+    Encoding,
+    #[error("a comma stands before three digits, so it may be a decimal mark or group thousands")]
+    ThousandsComma,
+    /// It has the columns that were taken for x and y.
+    #[error(
+        "nothing names the order of the coordinates, and y is beyond 90, as only a longitude is"
+    )]
+    LatitudeFirst([usize; 2]),
+    /// It has the columns that were taken for x and y.
+    #[error("nothing names the order of the coordinates, and they fit either as degrees")]
+    EitherOrder([usize; 2]),
+    #[error("the row looks like one of totals, whose sums are no coordinates")]
+    Totals,
+    #[error("the CRS or the columns' names say degrees, and x is beyond 360 or y beyond 90")]
+    BeyondDegrees,
 }
 
 impl Malformed {
-    /// Whether the line is a whole record, so that setting it aside loses nothing.
+    /// Whether the line is a whole record, and casts no doubt on how the others are read.
     #[doc(hidden)]
     pub fn can_be_skipped(self) -> bool {
         use Malformed::*;
@@ -75,6 +91,10 @@ impl Malformed {
                 | BackslashQuote
                 | QuotedLineBreak
                 | SeveralFeatures
+                | Encoding
+                | ThousandsComma
+                | LatitudeFirst(_)
+                | EitherOrder(_)
         )
     }
 }

@@ -50,6 +50,12 @@ pub fn bounds(bytes: &[u8]) -> Parsed {
     Extent::of(|extent| trace(bytes, extent))
 }
 
+/// Whether it is PostGIS's EWKB, and not ISO's WKB too.
+#[inline]
+pub fn is_extended(bytes: &[u8]) -> bool {
+    matches!(bytes, [1, _, _, _, flags, ..] | [0, flags, ..] if *flags != 0)
+}
+
 /// A geometry's type, from its first bytes.
 pub fn kind(bytes: &[u8]) -> Traced<(Kind, Axes)> {
     let mut reader = Reader::<false>::new(bytes);

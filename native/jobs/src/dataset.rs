@@ -28,6 +28,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::build::input_files::InputFiles;
 use crate::build::inputs::{Input, Inputs};
+use crate::build::order_watch::OrderWatch;
 use crate::build::survey::Survey;
 use crate::writer::options::RecordSettings;
 
@@ -66,7 +67,7 @@ impl Dataset {
         let mut inputs = Inputs::find(store, &[path.into()])?;
         inputs.spool_into(&std::env::temp_dir(), settings, progress)?;
         let (found, files) = (inputs.found(), InputFiles::of_all(store, &inputs, threads)?);
-        let Survey { splits, schema, escape_check, .. } =
+        let Survey { splits, schema, escape_check, policy, unnamed_point, .. } =
             Survey::of(store, found, &look_first(store, found, settings)?, threads)?;
         let index = match found {
             [Input::Index(dir)] => {
@@ -76,10 +77,10 @@ impl Dataset {
         };
         let is_by_own_columns =
             |it: &Snapshot| it.saved_schema().is_none_or(|it| it.agrees_with(&settings.columns));
-        Ok(Self {
+        let dataset = Self {
             name: if inputs.has_standard_input() { STANDARD_INPUT } else { path }.into(),
             schema,
-            policy: settings.policy,
+            policy,
             escape_check: escape_check.min(EscapeCheck::Conflicts),
             splits,
             index: index.filter(is_by_own_columns).map(Arc::new),
@@ -87,7 +88,16 @@ impl Dataset {
             malformed: Arc::default(),
             stamped: files.into_iter().flat_map(|it| it.files).map(|(_, file)| file).collect(),
             _inputs: Some(Arc::new(inputs)),
-        })
+        };
+        if let Some(point) = unnamed_point {
+            OrderWatch::new(point).check_first(
+                store,
+                &dataset.splits,
+                dataset.read_options(),
+                progress,
+            )?;
+        }
+        Ok(dataset)
     }
 
     /// After it has been read: fails if that may have given parts of two versions of a file.
@@ -174,7 +184,7 @@ pub(crate) fn crs_of(
 ) -> Result<Crs> {
     let schema = options.schema.ok_or_else(|| Error::Bug("a CRS needs a schema".into()))?;
     let types = column_types(store, name, splits, options, FIRST_RECORDS)?;
-    Ok(schema.as_stored_table(&types.of_any_encoding())?.primary.crs)
+    Ok(schema.as_stored_table(&types)?.primary.crs)
 }
 
 /// So many show a table's width and SRID.

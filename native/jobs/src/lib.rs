@@ -14,6 +14,7 @@ mod nearest;
 pub mod output;
 pub mod query;
 pub mod result;
+mod rewrite;
 pub mod sample;
 pub mod skipped_report;
 pub mod verify;

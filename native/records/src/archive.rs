@@ -8,6 +8,7 @@ use gridwright_storage::reader::{Reader, Seekable};
 use zip::ZipArchive;
 
 use crate::codec::damage::Explained;
+use crate::notes::is_note;
 use crate::other_formats;
 use crate::unreadable::unreadable;
 
@@ -47,12 +48,6 @@ impl Archive {
 
     /// Notes beside it, such as a README, do not count.
     pub fn only_data_file(&self) -> Result<(usize, String)> {
-        let is_note = |name: &str| {
-            let own = name.rsplit('/').next().unwrap_or(name).to_ascii_lowercase();
-            let stem = own.split('.').next().unwrap_or_default();
-            ["readme", "license", "licence", "copying"].contains(&stem)
-                || [".pdf", ".md", ".html"].iter().any(|it| own.ends_with(it))
-        };
         let mut files = self.files();
         other_formats::check_archive(&self.path, files.iter().map(|(_, name)| &**name))?;
         files.retain(|(_, name)| !is_note(name));

@@ -20,9 +20,18 @@ pub struct FileSplit {
     /// Kept here, since a path that is resolved for a task may have other folders.
     #[serde(default, skip_serializing_if = "FolderValues::is_empty")]
     pub folder_values: FolderValues,
+    /// That of a file in UTF-16 that may lack its byte-order mark.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub utf16: Option<ByteOrder>,
     /// Some offsets that are known to start records, if a search for a line end would not do.
     #[serde(skip)]
     pub record_starts: Option<Arc<[u64]>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ByteOrder {
+    LittleEndian,
+    BigEndian,
 }
 
 /// The values that a file's `key=value` folders give to all its rows.
@@ -36,6 +45,7 @@ impl FileSplit {
             end,
             framing,
             folder_values: FolderValues::new(),
+            utf16: None,
             record_starts: None,
         }
     }
@@ -106,9 +116,16 @@ pub struct UserFile {
     pub path: String,
     pub size: u64,
     pub origin: Origin,
+    /// The start of its path that the user named. Only the folders after it give columns.
+    pub named_path: String,
 }
 
 impl UserFile {
+    /// A file that the user named itself.
+    pub fn new(path: &str, size: u64, origin: Origin) -> Self {
+        Self { path: path.into(), size, origin, named_path: path.into() }
+    }
+
     /// What messages call it.
     pub fn name(&self) -> &str {
         if self.origin == Origin::Pipe { STANDARD_INPUT } else { &self.path }

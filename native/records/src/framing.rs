@@ -1,6 +1,7 @@
 //! How the records are found among a file's bytes.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
@@ -73,37 +74,47 @@ impl Framing {
 
 /// A part of a file that is a table. Its format says what the split's range means.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "SavedTableFraming")]
+#[serde(try_from = "SavedTableFraming")]
 pub struct TableFraming {
     /// The name of the format.
     pub table: Cow<'static, str>,
     pub file_size: u64,
     /// Its place among the tables of the file.
     pub layer: usize,
+    /// The numbers or keys of its first and last rows, for a format whose range does not show them.
+    pub rows: Option<RangeInclusive<i64>>,
+    /// What the file calls its geometry, if the table that it is read as has another name for that.
+    pub geometry_name: Option<String>,
+}
+
+impl TableFraming {
+    pub fn new(table: impl Into<Cow<'static, str>>, file_size: u64, layer: usize) -> Self {
+        Self { table: table.into(), file_size, layer, rows: None, geometry_name: None }
+    }
 }
 
 /// The splits that cd4ae1f saved do not name their format.
 #[derive(Deserialize)]
-#[serde(untagged)]
-enum SavedTableFraming {
-    Named { table: String, file_size: u64, layer: usize },
-    Parquet { file_size: u64 },
-    Shapefile { layer: usize },
+struct SavedTableFraming {
+    table: Option<String>,
+    file_size: Option<u64>,
+    layer: Option<usize>,
+    rows: Option<RangeInclusive<i64>>,
+    geometry_name: Option<String>,
 }
 
-impl From<SavedTableFraming> for TableFraming {
-    fn from(saved: SavedTableFraming) -> Self {
-        match saved {
-            SavedTableFraming::Named { table, file_size, layer } => {
-                Self { table: table.into(), file_size, layer }
-            }
-            SavedTableFraming::Parquet { file_size } => {
-                Self { table: "parquet".into(), file_size, layer: 0 }
-            }
-            SavedTableFraming::Shapefile { layer } => {
-                Self { table: "shapefile".into(), file_size: 0, layer }
-            }
-        }
+impl TryFrom<SavedTableFraming> for TableFraming {
+    type Error = &'static str;
+
+    fn try_from(saved: SavedTableFraming) -> Result<Self, Self::Error> {
+        let SavedTableFraming { table, file_size, layer, rows, geometry_name } = saved;
+        let implied = file_size.map(|_| "parquet").or(layer.map(|_| "shapefile"));
+        let table = table.or(implied.map(Into::into)).ok_or("it names no format")?;
+        Ok(Self {
+            rows,
+            geometry_name,
+            ..Self::new(table, file_size.unwrap_or(0), layer.unwrap_or(0))
+        })
     }
 }
 
@@ -116,7 +127,7 @@ mod tests {
         for (saved, table, file_size, layer) in
             [(r#"{"file_size":9}"#, "parquet", 9, 0), (r#"{"layer":2}"#, "shapefile", 0, 2)]
         {
-            let expected = Framing::Table(TableFraming { table: table.into(), file_size, layer });
+            let expected = Framing::Table(TableFraming::new(table, file_size, layer));
             for text in [saved, &serde_json::to_string(&expected).unwrap()] {
                 assert_eq!(serde_json::from_str::<Framing>(text).unwrap(), expected);
             }

@@ -26,8 +26,6 @@ pub fn check_start(path: &str, start: &[u8]) -> Result<()> {
             && !has("\"Feature\"")
     };
     let format = match text {
-        _ if start.starts_with(b"SQLite format 3\0") => "a GeoPackage or another SQLite database",
-        [b'f', b'g', b'b', _, b'f', b'g', b'b', ..] => "FlatGeobuf",
         [0xd0, 0xcf, 0x11, 0xe0, ..] => "an Excel workbook",
         [b'P', b'K', 3, 4, ..] if has("[Content_Types].xml") || has("xl/") => "an Excel workbook",
         [b'P', b'K', 3, 4, ..] if has("opendocument.spreadsheet") => "an OpenDocument spreadsheet",

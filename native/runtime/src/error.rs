@@ -205,7 +205,7 @@ pub fn listed(items: impl IntoIterator<Item = String>) -> String {
 }
 
 /// Where a record is.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Place {
     /// A line of a file, counted from 1.
@@ -216,8 +216,10 @@ pub enum Place {
     Feature(String, u64),
     /// A record given to a writer, counted from 1.
     Written(u64),
-    /// A row of a Parquet file or a Shapefile, counted from 1.
+    /// A row of a table, counted from 1.
     Row(String, u64),
+    /// The row of a GeoPackage that has this key.
+    Key(String, i64),
 }
 
 impl fmt::Display for Place {
@@ -227,6 +229,7 @@ impl fmt::Display for Place {
             Self::Byte(path, offset) => write!(f, "{path}, byte {offset}"),
             Self::Feature(path, number) => write!(f, "{path}, feature {number}"),
             Self::Row(path, number) => write!(f, "{path}, row {number}"),
+            Self::Key(path, key) => write!(f, "{path}, the row with the key {key}"),
             Self::Written(number) => write!(f, "record {number} written"),
         }
     }

@@ -36,9 +36,46 @@ pub(crate) fn remedy_for(cause: Malformed) -> Message {
         SphericalEdges => message![
             "Only points can be indexed on the sphere: densify the edges, and save them as planar"
         ],
-        ValueWithLineBreak => {
-            message!["A table keeps its line breaks only with ", Setting::Format.to("parquet")]
-        }
+        ValueWithLineBreak => message![
+            "Use ",
+            Setting::Format.to("parquet"),
+            ", or ",
+            Setting::Format.to("csv"),
+            " with ",
+            Setting::Multiline
+        ],
+        Encoding => message!["Name the file's own, as in ", Setting::Encoding.to("windows-1252")],
+        ThousandsComma => message![
+            "Pass ",
+            Setting::Thousands.to("comma"),
+            " if it groups them, or else ",
+            Setting::Thousands.to("none")
+        ],
+        LatitudeFirst([x, y]) | EitherOrder([x, y]) => message![
+            "Pass ",
+            Setting::X.to(y),
+            " ",
+            Setting::Y.to(x),
+            " if the latitude is first, or else ",
+            Setting::X.to(x),
+            " ",
+            Setting::Y.to(y)
+        ],
+        Totals => message![
+            "Pass ",
+            Setting::SkipBad,
+            " to set it aside, or ",
+            Setting::Valid,
+            " to say where records may lie"
+        ],
+        BeyondDegrees => message![
+            "Pass ",
+            Setting::SkipBad,
+            " or ",
+            Setting::Valid,
+            " to set such records aside, or name the true ",
+            Setting::Crs
+        ],
         TooWide(_) => message!["Use ", Setting::Format.to("text"), " or csv"],
         CarriageReturn => message!["Leave out ", Setting::Text],
         TooLong(_) => message!["Check that lines end in LF or CRLF, or raise ", Setting::MaxRecord],

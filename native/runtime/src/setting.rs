@@ -18,6 +18,10 @@ pub enum Setting {
     NoQuotes,
     Escape,
     Multiline,
+    Thousands,
+    Encoding,
+    Type,
+    Layer,
     Crs,
     SkipBad,
     MaxRecord,
@@ -52,6 +56,10 @@ impl Setting {
             Self::NoQuotes => "no-quotes",
             Self::Escape => "escape",
             Self::Multiline => "multiline",
+            Self::Thousands => "thousands",
+            Self::Encoding => "encoding",
+            Self::Type => "type",
+            Self::Layer => "layer",
             Self::Crs => "crs",
             Self::SkipBad => "skip-bad",
             Self::MaxRecord => "max-record",
@@ -96,6 +104,10 @@ impl Setting {
                 | NoQuotes
                 | Escape
                 | Multiline
+                | Thousands
+                | Encoding
+                | Type
+                | Layer
                 | Crs
         )
     }
@@ -143,7 +155,7 @@ pub type Spelling = fn(&NamedSetting) -> String;
 
 /// As one word for a shell.
 pub fn shell_word(text: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-./,+".contains(c);
+    let is_plain = |c: char| c.is_alphanumeric() || "_-./,+=".contains(c);
     match !text.is_empty() && text.chars().all(is_plain) {
         true => text.into(),
         false => format!("'{}'", text.replace('\'', r"'\''")),

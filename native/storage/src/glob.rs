@@ -16,6 +16,18 @@ pub fn is_glob(text: &str) -> bool {
     text.contains(['*', '?', '[', '{', '\\'])
 }
 
+/// Whether it is left out of a directory or a glob. A `_key=value` folder is not, as in Spark.
+pub fn is_hidden_input(entry: &Entry) -> bool {
+    is_hidden(&entry.name)
+        && !(entry.is_dir && entry.name.starts_with('_') && entry.name.contains('='))
+}
+
+/// The folders before its first wildcard, with their last slash.
+pub fn fixed_start(pattern: &str) -> &str {
+    let fixed = &pattern[..pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len())];
+    &fixed[..fixed.rfind('/').map_or(0, |slash| slash + 1)]
+}
+
 /// The paths that match, each once. No wildcard matches a hidden name.
 pub fn glob(store: &Store, pattern: &str) -> Result<Vec<(String, Entry)>> {
     let (root, rest) = split_root(pattern);
@@ -127,7 +139,7 @@ impl Part {
                     .collect()
             }
             Self::Pattern(regex) => {
-                let fits = |entry: &Entry| !is_hidden(&entry.name) && regex.is_match(&entry.name);
+                let fits = |entry: &Entry| !is_hidden_input(entry) && regex.is_match(&entry.name);
                 let entries = store.list(dir)?.into_iter().filter(fits);
                 entries.map(|entry| (join(dir, &entry.name), entry)).collect()
             }

@@ -51,3 +51,9 @@ pub fn is_draft(name: &str) -> bool {
     let mark = name.strip_prefix('.').and_then(|name| name.rsplit_once(DRAFT));
     mark.is_some_and(|(_, random)| u64::from_str_radix(random, 16).is_ok())
 }
+
+/// The path before a suffix, if it ends in that in any letter case.
+pub fn without_suffix<'a>(path: &'a str, suffix: &str) -> Option<&'a str> {
+    let (stem, end) = path.split_at_checked(path.len().checked_sub(suffix.len())?)?;
+    end.eq_ignore_ascii_case(suffix).then_some(stem)
+}

@@ -13,6 +13,7 @@ use gridwright_runtime::error::{Error, Result};
 use gridwright_storage::store::Store;
 use gridwright_text::column_options::ColumnOptions;
 use gridwright_text::file_start::FileStart;
+use gridwright_text::layout::Layout;
 use gridwright_text::source;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -23,7 +24,8 @@ use crate::results::text_sinks;
 use crate::rows::column_types::ColumnTypes;
 use crate::schema::Schema;
 use crate::text_input::for_text;
-use crate::{csv, parquet, shapefile, spatialhadoop};
+use crate::types::facts::Facts;
+use crate::{csv, flatgeobuf, geopackage, parquet, shapefile, spatialhadoop};
 
 pub(crate) const TEXT: Format = Format(&spatialhadoop::TextFormat);
 
@@ -35,7 +37,8 @@ pub(crate) const PARQUET: Format = Format(&parquet::ParquetFormat);
 pub const FORMATS: [Format; 3] = [TEXT, CSV, PARQUET];
 
 /// The inputs other than text.
-const TABLES: [TableFormat; 2] = [shapefile::TABLE, parquet::TABLE];
+const TABLES: [TableFormat; 4] =
+    [shapefile::TABLE, parquet::TABLE, geopackage::TABLE, flatgeobuf::TABLE];
 
 /// What `--output` offers.
 pub const SINKS: [SinkFormat; 3] = [parquet::sink::SINK, text_sinks::CSV, text_sinks::GEOJSON];
@@ -61,6 +64,20 @@ impl Format {
     /// The lowest `format` number whose readers understand such records in it.
     pub fn version_for(&self, schema: Option<&Schema>) -> u32 {
         self.format_version().max(schema.map_or(0, Schema::format_version))
+    }
+
+    /// The schema to read an input with for it. Stored lines keep their bytes, and so gain no columns.
+    pub fn input_schema(&self, surveyed: Schema) -> Schema {
+        match surveyed {
+            Schema::Text(layout) if self.stores_text() => {
+                let keys = layout.folder_columns.as_ref().map(|it| it.keys.clone());
+                Schema::Text(Layout {
+                    omitted_keys: keys.unwrap_or_default(),
+                    ..layout.without_folder_columns()
+                })
+            }
+            other => other.decoded(),
+        }
     }
 
     /// The schema of the records that an input's source gives for it.
@@ -153,12 +170,16 @@ pub fn inspect(
 ) -> Result<Box<dyn InputFile>> {
     for format in &TABLES {
         if (format.is_named)(store, file)? {
-            return (format.inspect)(store, file);
+            return (format.inspect)(store, file, columns);
         }
     }
     let start = FileStart::read(store, file, columns, policy)?;
     match TABLES.iter().find(|format| (format.has_magic)(start.first_bytes())) {
-        Some(format) => (format.inspect)(store, file),
+        Some(format) if start.is_plain_file() => (format.inspect)(store, file, columns),
+        Some(format) => {
+            let problem = "which is not read from its start to its end; save it as a file that is not compressed";
+            Err(Error::input(file.name(), format!("it is {}, {problem}", format.title)))
+        }
         None => Ok(Box::new(start)),
     }
 }
@@ -181,6 +202,11 @@ pub fn open_source(open: OpenSplit, options: ReadOptions) -> Result<Box<dyn Sour
             (format_of(framing).ok_or_else(unknown)?.open)(open, framing, options)
         }
     }
+}
+
+/// What the footer of an index's file shows of its columns.
+pub fn facts_of_stored(open: OpenSplit) -> Result<Facts> {
+    parquet::facts_of_stored(open)
 }
 
 /// Whether its file comes as many splits, so that a sample may read only some of them.

@@ -5,9 +5,15 @@
 
 pub mod appending;
 pub mod cell_format;
+pub mod common_table;
+pub mod companions;
 mod csv;
+mod flatgeobuf;
+pub mod folder_keys;
 pub mod formats;
+mod geopackage;
 pub mod input;
+mod layers;
 mod parquet;
 pub mod results;
 pub mod rows;
@@ -15,3 +21,4 @@ pub mod schema;
 pub mod shapefile;
 mod spatialhadoop;
 pub mod text_input;
+pub mod types;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use gridwright_crs::Crs;
 use gridwright_records::record_syntax::RecordSyntax;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_text::column_options::ColumnOptions;
 use gridwright_text::layout::Layout;
 use gridwright_text::record_schema::RecordSchema;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ use crate::rows::schema::TableSchema;
 /// What the records are.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
+#[expect(clippy::large_enum_variant, reason = "a job has only a few")]
 pub enum Schema {
     Text(Layout),
     Table(Arc<TableSchema>),
@@ -29,7 +31,7 @@ impl From<TableSchema> for Schema {
 }
 
 fn mixed_inputs() -> Error {
-    Error::usage("text cannot be mixed with Parquet or Shapefiles; index them apart")
+    Error::usage("text cannot be mixed with tables, such as Parquet; index them apart")
 }
 
 impl Schema {
@@ -71,8 +73,12 @@ impl Schema {
         self.as_text().ok()?.record_syntax()
     }
 
+    /// Whether its records may hold line breaks when they are text.
     pub fn spans_lines(&self) -> bool {
-        self.record_syntax().is_some()
+        match self {
+            Self::Text(layout) => layout.quoting.spans_lines,
+            Self::Table(table) => table.spans_lines,
+        }
     }
 
     /// That which the input or the user has named, or which the names of its columns imply.
@@ -80,6 +86,26 @@ impl Schema {
         match self {
             Self::Text(layout) => layout.crs.clone().unwrap_or_else(|| layout.implied_crs()),
             Self::Table(table) => table.primary.crs.clone(),
+        }
+    }
+
+    /// For records whose values become strings: text must be UTF-8, unless its encoding is known.
+    pub fn decoded(self) -> Self {
+        if let Self::Text(layout) = self { Self::Text(layout.decoded()) } else { self }
+    }
+
+    /// With the encoding and the types that the options name.
+    pub fn with_value_options(self, options: &ColumnOptions) -> Result<Self> {
+        match self {
+            Self::Text(layout) => layout.with_value_options(options).map(Self::Text),
+            Self::Table(table) if !options.types.is_empty() || options.spans_lines => {
+                Ok(TableSchema {
+                    spans_lines: options.spans_lines,
+                    ..table.with_types(&options.types)?
+                }
+                .into())
+            }
+            table => Ok(table),
         }
     }
 
@@ -106,26 +132,5 @@ impl Deref for Schema {
 impl fmt::Display for Schema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(&**self, f)
-    }
-}
-
-impl TableSchema {
-    /// Refuses the file called `name`, which has these columns, unless it can join `decided_by`.
-    pub(crate) fn check_like(
-        &self,
-        name: &str,
-        schema: &Schema,
-        decided_by: &str,
-    ) -> Result<(), Error> {
-        let difference = match schema {
-            Schema::Table(other) => self.difference(other),
-            Schema::Text(_) => Some("this is a table, and that is text".into()),
-        };
-        difference.map_or(Ok(()), |difference| {
-            Err(Error::input(
-                name,
-                format!("it differs from {decided_by}: {difference}. Index the two apart"),
-            ))
-        })
     }
 }

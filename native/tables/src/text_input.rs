@@ -31,7 +31,7 @@ impl InputFile for FileStart {
     ) -> Result<LocatedInput> {
         Ok(LocatedInput {
             records: self.locate(schema.as_text().ok(), options, decided_by)?,
-            table: None,
+            ..LocatedInput::default()
         })
     }
 }

@@ -74,7 +74,7 @@ impl<'a> Chunks<'a> {
         let FileSplit { path, start, end, .. } = split;
         let text = TextSplit { path: path.clone(), start: *start, end: *end, framing, origin };
         let decoded = |file| match text.is_foreign() {
-            true => unpacked(file, path, *end).map(without_mark),
+            true => unpacked(file, path, *end).map(|bytes| without_mark(bytes, split.utf16)),
             false => Ok(Box::new(file) as Stream),
         };
         let bytes = match framing {
@@ -305,22 +305,27 @@ impl<'a> Chunk<'a> {
             .min(1.0)
     }
 
-    /// The error for the record at `offset` in this chunk.
+    /// Where the record at `offset` in this chunk is.
     #[cold]
-    pub fn error(&self, offset: usize, cause: Malformed) -> Error {
+    pub fn place(&self, offset: usize) -> Place {
         let name = self.split.name().to_owned();
         let line = self.lines_before + memchr_iter(b'\n', &self.text[..offset]).count() as u64 + 1;
-        let place = match self.split.framing {
+        match self.split.framing {
             TextFraming::Features => Place::Feature(name, line),
             _ if !self.split.can_seek() => Place::Line(name, line),
             _ => match self.count_earlier_lines() {
                 Some(earlier) => Place::Line(name, earlier + line),
                 None => Place::Byte(name, self.offset + offset as u64),
             },
-        };
+        }
+    }
+
+    /// The error for the record at `offset` in this chunk.
+    #[cold]
+    pub fn error(&self, offset: usize, cause: Malformed) -> Error {
         let rest = &self.text[offset..];
         Error::record(
-            place,
+            self.place(offset),
             cause,
             rest[..memchr(b'\n', rest).unwrap_or(rest.len())].trim_ascii_end(),
         )

@@ -2,7 +2,14 @@
 
 use gridwright_crs::Crs;
 use gridwright_records::dialect::Escape;
+use gridwright_records::file_split::ByteOrder;
 use gridwright_records::source::EscapeCheck;
+use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
+
+use crate::encoding::TextEncoding;
+use crate::value_type::ValueType;
 
 /// What a record holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,6 +71,12 @@ pub struct ColumnOptions {
     pub chosen: Vec<String>,
     /// Takes the place of whatever the input says.
     pub crs: Option<Crs>,
+    /// Takes the place of what a Shapefile says.
+    pub encoding: Option<TextEncoding>,
+    /// By the columns' names or 0-based numbers.
+    pub types: Vec<(String, ValueType)>,
+    /// Which table to read of a file that has several.
+    pub layer: Option<String>,
 }
 
 impl ColumnOptions {
@@ -83,15 +96,40 @@ impl ColumnOptions {
     /// The numbers of the chosen columns, if `names` has them all, each once.
     #[doc(hidden)]
     pub fn chosen_numbers(&self, names: &[String]) -> Option<Vec<usize>> {
-        let find = |wanted: &String| {
-            let only = |same: fn(&str, &str) -> bool| {
-                let mut found = (0..names.len()).filter(|&at| same(&names[at], wanted.trim()));
-                found.next().filter(|_| found.next().is_none())
-            };
-            (wanted.parse().ok())
-                .or_else(|| only(|a, b| a == b))
-                .or_else(|| only(|a, b| a.to_lowercase() == b.to_lowercase()))
-        };
-        self.chosen.iter().map(find).collect()
+        self.chosen.iter().map(|wanted| column_number(wanted, names)).collect()
     }
+
+    pub(crate) fn utf16(&self) -> Option<ByteOrder> {
+        self.encoding?.utf16()
+    }
+
+    /// That of the lines as they are read, when UTF-16 has become UTF-8.
+    pub(crate) fn line_encoding(&self) -> Option<TextEncoding> {
+        self.encoding.filter(|it| it.utf16().is_none())
+    }
+
+    /// Refuses a file whose byte-order mark contradicts the encoding.
+    pub(crate) fn check_against_mark(&self, name: &str, start: &[u8]) -> Result<()> {
+        match (encoding_rs::Encoding::for_bom(start), self.line_encoding()) {
+            (Some((marked, _)), Some(named)) if named != TextEncoding::utf8() => {
+                let problem = format!(
+                    "its byte-order mark says {}, and not {named}; leave out ",
+                    marked.name()
+                );
+                Err(Error::input(name, message![problem, Setting::Encoding]))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// That of a column which is given by its number, or by a name that only it has.
+pub fn column_number(wanted: &str, names: &[String]) -> Option<usize> {
+    let only = |same: fn(&str, &str) -> bool| {
+        let mut found = (0..names.len()).filter(|&at| same(&names[at], wanted.trim()));
+        found.next().filter(|_| found.next().is_none())
+    };
+    (wanted.parse().ok())
+        .or_else(|| only(|a, b| a == b))
+        .or_else(|| only(|a, b| a.to_lowercase() == b.to_lowercase()))
 }

@@ -29,6 +29,11 @@ pub fn ungrouped(text: &[u8], mark: u8) -> Cow<'_, [u8]> {
     }
 }
 
+/// Whether it is a number if its commas stand between thousands.
+pub(crate) fn may_group_thousands(text: &[u8]) -> bool {
+    text.contains(&b',') && number::whole(&ungrouped(text, b',')).is_some()
+}
+
 /// NumPy's and pandas's missing value.
 pub fn is_nan(text: &[u8]) -> bool {
     text.eq_ignore_ascii_case(b"nan")

@@ -1,29 +1,31 @@
 //! The start of a file of text: its form, its layout, and where its records begin.
 
-use std::borrow::Cow;
 use std::io::{self, Read};
 
 use encoding_rs::{Encoding, UTF_8};
-use gridwright_records::dialect::{Dialect, Quoting};
-use gridwright_records::file_split::{FileSplit, OpenSplit, UserFile};
+use gridwright_records::dialect::{Dialect, Escape, Quoting};
+use gridwright_records::file_split::{ByteOrder, FileSplit, OpenSplit, Origin, UserFile};
 use gridwright_records::framing::{Framing, TextFraming};
 use gridwright_records::policy::RecordPolicy;
 use gridwright_records::record_syntax::RecordSyntax;
-use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::error::{Error, Result, excerpt};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use gridwright_runtime::units::{KIB, MIB};
 use gridwright_storage::store::Store;
 
 use crate::chunks::Chunks;
 use crate::column_options::ColumnOptions;
 use crate::features::Features;
-use crate::input::{Content, Located};
+use crate::input::{Content, Located, UnnamedPoint};
+use crate::layout::columns::Columns;
 use crate::layout::{Layout, Line};
 use crate::scan::{is_blank, lines};
-use crate::sniff::detect::{detect, warn_of_thousands};
+use crate::sniff::detect::detect;
 use crate::sniff::form::{Form, Sniffed, sniff, without_mark};
 use crate::sniff::head::Head;
 use crate::sniff::preamble::preamble_length;
-use crate::sniff::totals::warn_of_totals;
+use crate::sniff::totals::least_reach_of_totals;
 use crate::split::TextSplit;
 use crate::unpack::{is_packed, unpacked};
 
@@ -60,6 +62,7 @@ pub struct FileStart {
     /// Whole lines, as they are in the file.
     text: Vec<u8>,
     is_whole: bool,
+    utf16: Option<ByteOrder>,
 }
 
 /// With their last bytes.
@@ -79,7 +82,10 @@ impl FileStart {
         let (mut bytes, mut start) = (unpacked(store.open(path)?, path, end)?, Vec::new());
         bytes.by_ref().take(3).read_to_end(&mut start).map_err(Error::io("read", path))?;
         let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((UTF_8, 0));
-        let text = without_mark(io::Cursor::new(start).chain(bytes));
+        options.check_against_mark(file.name(), &start)?;
+        // The copy of standard input is UTF-8 already, unless it is compressed.
+        let utf16 = options.utf16().filter(|_| file.origin != Origin::Pipe || is_packed(path));
+        let text = without_mark(io::Cursor::new(start).chain(bytes), utf16);
         let Sniffed { mut form, ends_in_return, mut text } =
             sniff(split.name(), text, options.allows_json())?;
         if form == Form::JsonDocument || form == Form::JsonLines && options.spans_lines {
@@ -95,25 +101,19 @@ impl FileStart {
             first_text(Chunks::over(store, split.clone(), text, max_record))?
         };
         // Some file systems give no true size until the file is read.
-        let can_seek = !is_packed(path) && encoding == UTF_8 && text.len() as u64 <= end;
+        let can_seek =
+            !is_packed(path) && encoding == UTF_8 && utf16.is_none() && text.len() as u64 <= end;
         let (store, mark) = (store.clone(), can_seek.then_some(mark as u64));
-        Ok(Self { store, split, policy, form, ends_in_return, mark, text, is_whole })
+        Ok(Self { store, split, policy, form, ends_in_return, mark, text, is_whole, utf16 })
+    }
+
+    /// Whether its bytes are those of the file, and it is one that can be opened again.
+    pub fn is_plain_file(&self) -> bool {
+        !is_packed(&self.split.path) && self.split.origin != Origin::Pipe
     }
 
     pub fn first_bytes(&self) -> &[u8] {
         &self.text
-    }
-
-    /// Nothing, if it would take all of the file to get there.
-    fn last_bytes(&self) -> Result<Cow<'_, [u8]>> {
-        const LENGTH: u64 = 4 * KIB as u64;
-        if self.is_whole || self.mark.is_none() {
-            return Ok(if self.is_whole { &self.text[..] } else { &[] }.into());
-        }
-        let (mut file, mut end) = (self.store.open(&self.split.path)?, Vec::new());
-        file.offset = self.split.end.saturating_sub(LENGTH);
-        file.take(LENGTH).read_to_end(&mut end).map_err(Error::io("read", self.name()))?;
-        Ok(end.into())
     }
 
     pub(crate) fn syntax(&self, dialect: Dialect) -> RecordSyntax {
@@ -186,13 +186,17 @@ impl FileStart {
     /// need not be closed.
     pub(crate) fn titles(&self, layout: &Layout) -> usize {
         let head = self.head(&self.records(layout.separator as u8, layout.quoting), layout.quoting);
-        let preamble =
-            preamble_length(&head, layout, &ColumnOptions::default(), head.path).unwrap_or(0);
+        let options = ColumnOptions { encoding: layout.encoding, ..ColumnOptions::default() };
+        let preamble = preamble_length(&head, layout, &options, head.path).unwrap_or(0);
         preamble.saturating_sub(usize::from(layout.header.is_some()))
     }
 
     pub(crate) fn open(&self, framing: TextFraming) -> Result<Chunks<'static>> {
-        self.open_split(&framing.split(&self.split.path, 0, self.split.end), framing)
+        self.open_split(&self.whole(framing), framing)
+    }
+
+    fn whole(&self, framing: TextFraming) -> FileSplit {
+        FileSplit { utf16: self.utf16, ..framing.split(&self.split.path, 0, self.split.end) }
     }
 
     fn open_split(&self, split: &FileSplit, framing: TextFraming) -> Result<Chunks<'static>> {
@@ -206,9 +210,9 @@ impl FileStart {
         let needs_syntax = |it: &&Layout| it.quoting.spans_lines || self.ends_in_return;
         let syntax = layout.filter(needs_syntax).map(|layout| self.syntax(layout.dialect()));
         let mark = match (self.form, self.mark) {
-            (Form::JsonDocument, _) => return Ok(TextFraming::Features.split(path, 0, *end)),
+            (Form::JsonDocument, _) => return Ok(self.whole(TextFraming::Features)),
             (_, None) => {
-                return Ok(TextFraming::of(syntax, Some(preamble.len())).split(path, 0, *end));
+                return Ok(self.whole(TextFraming::of(syntax, Some(preamble.len()))));
             }
             (_, Some(mark)) => mark,
         };
@@ -256,11 +260,31 @@ impl FileStart {
     }
 
     pub fn detect_layout(&self, options: &ColumnOptions) -> Result<Layout> {
-        const BINARY: &str = "it holds zero bytes, so it is binary, or UTF-16 without a byte-order mark. Export \
-            it as CSV or GeoJSON in UTF-8; a compressed file needs its extension, such as .gz";
+        let binary = message![
+            "it holds zero bytes, so it is binary, or UTF-16 without a byte-order mark, which needs ",
+            Setting::Encoding.to("utf-16le"),
+            ". Export it as CSV or GeoJSON in UTF-8; a compressed file needs its extension, such as .gz"
+        ];
         let explain =
-            |error| if self.text.contains(&0) { Error::input(self.name(), BINARY) } else { error };
-        self.detect_by_quoting(options).map_err(explain)
+            |error| if self.text.contains(&0) { Error::input(self.name(), binary) } else { error };
+        let layout = Layout {
+            encoding: options.line_encoding(),
+            ..self.detect_by_quoting(options).map_err(explain)?
+        };
+        let escape = (layout.quoting.escape == Escape::Backslash).then_some(b'\\');
+        let mut marks = escape.into_iter().chain([layout.separator as u8]);
+        match layout
+            .encoding
+            .and_then(|it| Some((it, char::from(marks.find(|&mark| it.hides(mark))?))))
+        {
+            Some((encoding, mark)) => Err(Error::input(
+                self.name(),
+                format!(
+                    "in {encoding}, its {mark:?} can be half of a character; convert it to UTF-8 with iconv"
+                ),
+            )),
+            None => Ok(layout),
+        }
     }
 
     /// Where its records are. There is no `layout` if the input called `decided_by` is a table.
@@ -281,21 +305,57 @@ impl FileStart {
         let records = self.records(layout.separator as u8, layout.quoting);
         let head = self.head(&records, layout.quoting);
         let length = preamble_length(&head, layout, options, decided_by)?;
-        if self.name() == decided_by {
-            warn_of_thousands(&head, layout, options);
-        }
-        if self.policy.valid.is_none() && layout.columns.are_coordinates() {
-            warn_of_totals(self.name(), layout, &head.lines[length..], &self.last_bytes()?);
-        }
         let preamble = head.lines[..length].iter().map(|line| Line(line.to_vec())).collect();
-        let rows = head.lines[length..].iter().filter(|it| !is_blank(it, layout.separator as u8));
-        let mut widths = rows.map(|line| layout.dialect().split(line).count());
+        let rows = Vec::from_iter(
+            head.lines[length..].iter().copied().filter(|it| !is_blank(it, layout.separator as u8)),
+        );
+        let mut widths = rows.iter().map(|line| layout.dialect().split(line).count());
         let width = widths.next().filter(|&first| widths.all(|it| it == first));
         let is_all = self.is_whole && records.concat().len() == self.text.len();
         let lacks_records =
             is_all && head.lines[length..].iter().all(|it| is_blank(it, layout.separator as u8));
         let splits = vec![self.split_after(&records[..length], Some(layout))?];
-        Ok(Located { splits, preamble, lacks_records, width })
+        let filled = |line: &&[u8]| {
+            let fields = (1..).zip(layout.column_fields(line).ok()?);
+            fields.filter(|(_, field)| *field != Ok(b"")).last().map(|it| it.0)
+        };
+        Ok(Located {
+            splits,
+            preamble,
+            lacks_records,
+            width,
+            widest: rows.iter().filter_map(filled).max().unwrap_or(0),
+            totals_beyond: least_reach_of_totals(layout, &rows),
+            unnamed_point: self.unnamed_point(layout, &head.lines, &rows),
+        })
+    }
+
+    /// `rows` are those of the `lines` that are records.
+    fn unnamed_point(
+        &self,
+        layout: &Layout,
+        lines: &[&[u8]],
+        rows: &[&[u8]],
+    ) -> Option<UnnamedPoint> {
+        let (Columns::Point(columns), None, first) =
+            (layout.columns, &layout.header, rows.first()?)
+        else {
+            return None;
+        };
+        let fields = || {
+            rows.iter()
+                .flat_map(|row| layout.dialect().split(row).map_while(Result::ok).enumerate())
+        };
+        let line = 1 + lines.iter().position(|it| it == first)? as u64;
+        Some(UnnamedPoint {
+            columns,
+            is_in_middle: columns[0] > 0
+                && fields().any(|(at, field)| at > columns[1] && !field.is_empty()),
+            has_fractions: fields().any(|(at, field)| {
+                columns.contains(&at) && field.iter().any(|it| b".,".contains(it))
+            }),
+            first_record: (self.name().into(), line, excerpt(first)),
+        })
     }
 }
 

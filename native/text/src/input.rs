@@ -1,6 +1,7 @@
 //! What the start of an input shows.
 
 use gridwright_records::file_split::FileSplit;
+use serde::{Deserialize, Serialize};
 
 use crate::layout::Line;
 
@@ -22,4 +23,21 @@ pub struct Located {
     pub lacks_records: bool,
     /// How many fields the first records of delimited text have, if they agree.
     pub width: Option<usize>,
+    /// How many columns the fullest of them has.
+    pub widest: usize,
+    /// A row of totals lies further from the origin than this.
+    pub totals_beyond: Option<f64>,
+    /// If nothing in the file names its two columns of numbers.
+    pub unnamed_point: Option<UnnamedPoint>,
+}
+
+/// Two columns of numbers in a file without a header, by its first records.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnnamedPoint {
+    pub columns: [usize; 2],
+    /// Whether other columns stand both before and after them.
+    pub is_in_middle: bool,
+    pub has_fractions: bool,
+    /// What messages call the file, and the line and the start of its first record.
+    pub first_record: (String, u64, String),
 }

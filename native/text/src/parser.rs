@@ -12,7 +12,7 @@ use gridwright_records::fields::Fields;
 use gridwright_records::record_reader::RecordReader;
 use gridwright_runtime::error::Result;
 
-use crate::coordinates::{any_number, halves, is_nan, ungrouped};
+use crate::coordinates::{any_number, halves, is_nan, may_group_thousands, ungrouped};
 use crate::json_keys;
 use crate::layout::Layout;
 use crate::layout::columns::{Columns, DecimalMark};
@@ -27,6 +27,7 @@ pub struct Parser {
     thousands: Option<u8>,
     json_keys: Option<Arc<[String]>>,
     is_strict: bool,
+    doubts_commas: bool,
     /// The header's number of columns, if a longer row could shift the coordinates unnoticed.
     pub width: Option<usize>,
     /// How many plain numbers start a line and give its box, if they do.
@@ -39,7 +40,9 @@ impl Parser {
     pub fn new(layout: &Layout) -> Self {
         let dialect = layout.dialect();
         let header = layout.header.as_ref().filter(|_| layout.separator != ' ');
-        let width = header.map(|header| dialect.split(&header.0).count());
+        let with_folders = layout.folder_columns.as_ref().map(|it| it.own_width + it.keys.len());
+        let width =
+            header.map(|header| with_folders.unwrap_or_else(|| dialect.split(&header.0).count()));
         let leading_numbers = match layout.columns {
             _ if layout.decimal_mark == DecimalMark::Comma || layout.thousands.is_some() => 0,
             Columns::Point([0, 1]) => 2,
@@ -63,6 +66,7 @@ impl Parser {
             thousands: layout.thousands.map(|mark| mark as u8),
             json_keys: (!layout.json_keys.is_empty()).then(|| layout.json_keys[..].into()),
             is_strict: false,
+            doubts_commas: false,
             width,
             leading_numbers,
         }
@@ -71,6 +75,11 @@ impl Parser {
     /// Also refuses what the first release took, and what its indexes may therefore hold.
     pub(crate) fn strict_if(self, is_strict: bool) -> Self {
         Self { is_strict, ..self }
+    }
+
+    /// Also refuses a coordinate whose commas may group thousands.
+    pub(crate) fn doubting_commas_if(self, doubts_commas: bool) -> Self {
+        Self { doubts_commas, ..self }
     }
 
     pub fn bounds(&self, line: &[u8]) -> Parsed {
@@ -176,6 +185,7 @@ impl Parser {
             return if foreign { Err(Malformed::DecimalMark) } else { Ok(Some(value)) };
         }
         match number::with_decimal_comma(text) {
+            _ if self.doubts_commas && may_group_thousands(text) => Err(Malformed::ThousandsComma),
             Some(_) if self.decimal_mark == DecimalMark::Point => Err(Malformed::DecimalMark),
             None if !is_null(text) => Err(Malformed::Number),
             value => Ok(value),

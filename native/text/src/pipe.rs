@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 
-use gridwright_records::file_split::{Origin, STANDARD_INPUT as NAME, UserFile};
+use gridwright_records::file_split::{ByteOrder, Origin, STANDARD_INPUT as NAME, UserFile};
 use gridwright_records::framing::TextFraming;
 use gridwright_records::source::{ReadWith, Source};
 use gridwright_runtime::error::{Error, Result};
@@ -38,9 +38,11 @@ fn chunks_of(text: Stream<'_>, preamble: usize, max_line: usize) -> Chunks<'_> {
 fn lines_of<'a>(
     pipe: impl Read + Send + 'a,
     allows_json: bool,
+    utf16: Option<ByteOrder>,
     max_record: usize,
 ) -> Result<(Stream<'a>, bool)> {
-    let Sniffed { form, ends_in_return, text } = sniff(NAME, without_mark(pipe), allows_json)?;
+    let Sniffed { form, ends_in_return, text } =
+        sniff(NAME, without_mark(pipe, utf16), allows_json)?;
     let is_document = form == Form::JsonDocument;
     Ok((if is_document { Box::new(Features::new(text, max_record)) } else { text }, ends_in_return))
 }
@@ -81,6 +83,7 @@ impl Spool {
             .take(MAGIC_LENGTH)
             .read_to_end(&mut start)
             .map_err(Error::io("read", NAME))?;
+        columns.check_against_mark(NAME, &start)?;
         let extension = extension_by_magic(&start);
         let path = scratch.path(&format!("input{}", extension.unwrap_or_default()));
         let mut file = File::create_new(&path).map_err(failed())?;
@@ -97,8 +100,11 @@ impl Spool {
             }
         } else {
             // By lines, so that one without an end is refused before it fills the disk.
-            let mut chunks =
-                chunks_of(lines_of(bytes, columns.allows_json(), max_record)?.0, 0, max_record);
+            let mut chunks = chunks_of(
+                lines_of(bytes, columns.allows_json(), columns.utf16(), max_record)?.0,
+                0,
+                max_record,
+            );
             while chunks.advance()? {
                 add(chunks.current().text)?;
             }
@@ -107,7 +113,7 @@ impl Spool {
     }
 
     pub fn file(&self) -> UserFile {
-        UserFile { path: self.path.clone(), size: self.size, origin: Origin::Pipe }
+        UserFile::new(&self.path, self.size, Origin::Pipe)
     }
 }
 
@@ -142,10 +148,11 @@ pub fn piped_source(
     }
     let max_record = options.policy.max_record;
     let (Some(known), Some(layout)) = (preambles, options.schema) else {
-        return TextSource::boxed(chunks_of(Box::new(pipe), 0, max_record), options);
+        return TextSource::boxed(chunks_of(Box::new(pipe), 0, max_record), options, None);
     };
 
-    let (text, ends_in_return) = lines_of(pipe, layout.columns == Columns::GeoJson, max_record)?;
+    let (text, ends_in_return) =
+        lines_of(pipe, layout.columns == Columns::GeoJson, None, max_record)?;
     let mut text = io::BufReader::with_capacity(256 * KIB, text);
     // A CR that no record follows is data.
     let parser = Parser::new(layout);
@@ -170,5 +177,5 @@ pub fn piped_source(
         preamble += 1;
     }
     let text = Box::new(io::Cursor::new(start).chain(text));
-    TextSource::boxed(chunks_of(text, preamble, max_record), options)
+    TextSource::boxed(chunks_of(text, preamble, max_record), options, None)
 }

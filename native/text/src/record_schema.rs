@@ -55,9 +55,9 @@ impl RecordSchema for Layout {
     }
 
     fn cause_of_skipped(&self, line: &[u8]) -> Option<String> {
-        match Parser::new(self).strict_if(true).bounds(line) {
+        match Parser::new(&self.clone().without_folder_columns()).strict_if(true).bounds(line) {
             Ok(None) => Some(NO_GEOMETRY.into()),
-            Ok(Some(_)) => None,
+            Ok(Some(_)) => self.wrong_value(line).map(|it| it.cause()),
             Err(cause) => Some(cause.to_string()),
         }
     }

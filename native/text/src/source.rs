@@ -8,25 +8,25 @@ use gridwright_geometry::region::Region;
 use gridwright_partition::router::BATCH_SIZE;
 use gridwright_records::batch::{BatchBuffer, BatchSink, Span};
 use gridwright_records::dialect::Escape;
-use gridwright_records::file_split::{FileSplit, OpenSplit};
+use gridwright_records::file_split::{FileSplit, OpenSplit, Origin};
 use gridwright_records::framing::{Framing, TextFraming};
 use gridwright_records::plain_copy::PlainCopy;
-use gridwright_records::policy::{Placement, RecordPolicy};
 use gridwright_records::source::{EscapeCheck, ReadWith, RecordForm, Source};
 use gridwright_runtime::error::Result;
 use memchr::{memchr_iter, memrchr};
 
 use crate::chunks::{Chunk, Chunks};
+use crate::folder_columns::Completion;
+use crate::gatherer::{Admission, Gatherer};
 use crate::layout::Layout;
 use crate::layout::columns::Columns;
 use crate::parser::Parser;
-use crate::scan::Record;
 use crate::sniff::quote_trial::check_escapes;
 
 pub(crate) struct TextSource {
     chunks: Chunks<'static>,
-    parser: Option<Parser>,
-    policy: RecordPolicy,
+    /// `None` if nothing is parsed.
+    parsing: Option<(Parser, Admission)>,
     window: Option<Region>,
     refuses_returns: bool,
     refuses_line_breaks: bool,
@@ -40,14 +40,21 @@ pub fn open(
     framing: TextFraming,
     options: ReadWith<&Layout>,
 ) -> Result<Box<dyn Source>> {
+    let layout = options.schema.filter(|_| split.origin != Origin::Index);
+    let completion = layout.map(|it| Completion::of(it, split.split)).transpose()?.flatten();
     TextSource::boxed(
         Chunks::open(split, framing, options.policy.max_record, options.window)?,
         options,
+        completion,
     )
 }
 
 impl TextSource {
-    pub fn boxed(chunks: Chunks<'static>, options: ReadWith<&Layout>) -> Result<Box<dyn Source>> {
+    pub fn boxed(
+        chunks: Chunks<'static>,
+        options: ReadWith<&Layout>,
+        completion: Option<Completion>,
+    ) -> Result<Box<dyn Source>> {
         let ReadWith { schema: layout, policy, window, refuses_returns, form, escape_check } =
             options;
 
@@ -58,16 +65,23 @@ impl TextSource {
                 && it.quoting.escape == Escape::Quote
                 && it.columns != Columns::GeoJson
         };
+        let parsing = layout.map(|layout| {
+            let own = if is_foreign { &layout.clone().without_folder_columns() } else { layout };
+            let parser = Parser::new(own).strict_if(is_foreign);
+            // An index's values were checked as they came, unless the types are those of a later result.
+            let checks_values = is_foreign || form == RecordForm::Row;
+            let admission = Admission { layout: layout.clone(), policy, checks_values, completion };
+            (parser.doubting_commas_if(policy.doubts.has_unsettled_commas), admission)
+        });
         Ok(Box::new(Self {
             chunks,
-            parser: layout.map(|layout| Parser::new(layout).strict_if(is_foreign)),
+            parsing,
             refuses_line_breaks: form == RecordForm::Line,
             escape_check: if layout.is_some_and(is_in_doubt) {
                 escape_check
             } else {
                 EscapeCheck::None
             },
-            policy,
             window: window.map(|window| window.half_open()),
             refuses_returns,
             buffer: BatchBuffer::new(),
@@ -77,20 +91,10 @@ impl TextSource {
 
     /// Compiled once for each `is_wanted`, so that a build pays nothing for a query's window.
     #[inline(never)]
-    fn parse(
-        &mut self,
-        parser: Parser,
-        is_wanted: impl Fn(&Rect) -> bool,
-        sink: &mut dyn BatchSink,
-    ) -> Result<()> {
-        let chunk = self.chunks.current();
-        let mut gatherer = Gatherer {
-            chunk: &chunk,
-            policy: self.policy,
-            buffer: &mut self.buffer,
-            count: 0,
-            sink,
-        };
+    fn parse(&mut self, is_wanted: impl Fn(&Rect) -> bool, sink: &mut dyn BatchSink) -> Result<()> {
+        let Some((parser, admission)) = &self.parsing else { return self.pass_unparsed(sink) };
+        let (chunk, parser) = (self.chunks.current(), parser.clone());
+        let mut gatherer = Gatherer::new(&chunk, admission, &mut self.buffer, sink);
         parser.scan(
             chunk.text,
             chunk.split.is_foreign(),
@@ -101,15 +105,10 @@ impl TextSource {
     }
 
     /// For records that may hold line breaks.
-    fn parse_records(&mut self, parser: Parser, sink: &mut dyn BatchSink) -> Result<()> {
+    fn parse_records(&mut self, sink: &mut dyn BatchSink) -> Result<()> {
+        let Some((parser, admission)) = &self.parsing else { return self.pass_unparsed(sink) };
         let (chunk, window) = (self.chunks.current(), self.window);
-        let mut gatherer = Gatherer {
-            chunk: &chunk,
-            policy: self.policy,
-            buffer: &mut self.buffer,
-            count: 0,
-            sink,
-        };
+        let mut gatherer = Gatherer::new(&chunk, admission, &mut self.buffer, sink);
         for (offset, mut text) in chunk.records() {
             if chunk.split.is_foreign() && offset + text.len() < chunk.text.len() {
                 text = text.strip_suffix(b"\r").unwrap_or(text);
@@ -140,37 +139,6 @@ impl TextSource {
     }
 }
 
-/// Turns a chunk's records into batches.
-struct Gatherer<'a> {
-    chunk: &'a Chunk<'a>,
-    policy: RecordPolicy,
-    buffer: &'a mut BatchBuffer,
-    count: usize,
-    sink: &'a mut dyn BatchSink,
-}
-
-impl Gatherer<'_> {
-    #[inline(always)]
-    fn add(&mut self, record: Record, is_wanted: &impl Fn(&Rect) -> bool) -> Result<()> {
-        let Record { offset, text, bounds } = record;
-        let bounds = match self.policy.admit(bounds).map_err(|it| self.chunk.error(offset, it))? {
-            Placement::At(bounds) if is_wanted(&bounds) => bounds,
-            Placement::At(_) => return Ok(()),
-            Placement::Aside(reason) => return self.sink.set_aside(text, reason),
-        };
-        self.buffer.boxes[self.count] = bounds;
-        self.buffer.spans[self.count] = Span { start: offset, length: text.len() };
-        self.count += 1;
-        if self.count < BATCH_SIZE { Ok(()) } else { self.flush() }
-    }
-
-    #[inline(always)]
-    fn flush(&mut self) -> Result<()> {
-        let count = std::mem::take(&mut self.count);
-        self.sink.take(self.buffer.batch(count, self.chunk.text, self.chunk.offset))
-    }
-}
-
 impl Source for TextSource {
     fn read(&mut self, sink: &mut dyn BatchSink) -> Result<Option<usize>> {
         if !self.chunks.advance()? {
@@ -183,18 +151,14 @@ impl Source for TextSource {
         if self.refuses_returns {
             check_returns(&self.chunks.current())?;
         }
-        if let Some(parser) =
-            self.parser.as_ref().filter(|_| self.escape_check != EscapeCheck::None)
-        {
-            check_escapes(&self.chunks.current(), parser.dialect, self.escape_check)?;
+        let dialect = self.parsing.as_ref().map(|(parser, _)| parser.dialect);
+        if let Some(dialect) = dialect.filter(|_| self.escape_check != EscapeCheck::None) {
+            check_escapes(&self.chunks.current(), dialect, self.escape_check)?;
         }
-        match (self.parser.clone(), self.window) {
-            (Some(parser), _) if parser.dialect.quoting.spans_lines => {
-                self.parse_records(parser, sink)?
-            }
-            (Some(parser), None) => self.parse(parser, |_| true, sink)?,
-            (Some(parser), Some(window)) => self.parse(parser, |it| window.touches(it), sink)?,
-            (None, _) => self.pass_unparsed(sink)?,
+        match self.window {
+            _ if dialect.is_some_and(|it| it.quoting.spans_lines) => self.parse_records(sink)?,
+            None => self.parse(|_| true, sink)?,
+            Some(window) => self.parse(|it| window.touches(it), sink)?,
         }
         Ok(Some(self.chunks.current().text.len()))
     }

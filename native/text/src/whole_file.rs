@@ -27,6 +27,7 @@ pub struct SuspectRecord {
 enum Kind {
     Quoting,
     SeveralFeatures,
+    LineBreakInTable,
     /// This line may be the inside of a quoted field.
     InnerLine(u64),
 }
@@ -37,6 +38,11 @@ impl SuspectRecord {
         let (name, line) = match place {
             Place::Line(name, line) => (name, Some(*line)),
             Place::Byte(name, _) => (name, None),
+            Place::Row(name, _) | Place::Key(name, _)
+                if *cause == Malformed::ValueWithLineBreak =>
+            {
+                return Some(Self { name: name.clone(), kind: Kind::LineBreakInTable });
+            }
             _ => return None,
         };
         let kind = match cause {
@@ -44,10 +50,17 @@ impl SuspectRecord {
                 Kind::Quoting
             }
             Malformed::SeveralFeatures => Kind::SeveralFeatures,
-            Malformed::TooLong(_) | Malformed::QuotedLineBreak => return None,
+            Malformed::TooLong(_) | Malformed::QuotedLineBreak | Malformed::Encoding => {
+                return None;
+            }
             _ => Kind::InnerLine(line?),
         };
         Some(Self { name: name.clone(), kind })
+    }
+
+    /// Whether it is a table's row that CSV can hold only if records may span lines.
+    pub fn is_row_with_line_break(&self) -> bool {
+        self.kind == Kind::LineBreakInTable
     }
 
     /// For a reader that cannot start again, and so looks first.

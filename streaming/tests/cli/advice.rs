@@ -45,62 +45,96 @@ fn the_likely_columns_are_offered_first() {
 }
 
 #[test]
-fn a_doubt_comes_with_the_option_that_settles_it() {
+fn a_doubt_stops_every_command_and_names_the_option_that_settles_it() {
     let shell = Shell::with_inputs();
+    shell.ok("printf '1\\tElm\\t50.25\\t10.5\\tDE\\n2\\tOak\\t51.25\\t11.5\\tDE\\n' >middle.tsv");
     for (input, doubt, points) in [
         (
             "thousands.csv",
-            "line 2: in the first 2 records",
+            "line 2: a comma stands before three",
             [[512_300.0, 181_250.0], [513_900.0, 182_750.0]],
         ),
         (
             "headerless-lat-lon.csv",
-            "in 2 of 2 records; the first is at headerless-lat-lon.csv, line 1",
+            "line 1: nothing names the order",
             [[-122.5, 37.75], [-122.25, 37.5]],
         ),
-        ("totals-row.csv", "in 1 of 3 records; the first is at totals-row.csv, line 4", TWO),
+        ("middle.tsv", "line 1: nothing names the order", TWO),
+        ("totals-row.csv", "line 4: the row looks like one of totals", TWO),
     ] {
+        for command in
+            ["index IN no", "index IN no --format parquet", "query IN", "join IN IN --count"]
+        {
+            let command = format!("gridwright {}", command.replace("IN", input));
+            shell.fails(&command, 1, &format!("{input}, {doubt}"));
+            if input != "totals-row.csv" {
+                shell.fails(&format!("{command} --skip-bad"), 1, doubt);
+            }
+        }
+        let said = shell.run(&format!("gridwright index {input} no")).err;
         for format in ["text", "parquet"] {
-            let said = shell
-                .ok(&format!("gridwright index {input} out --overwrite --format {format}"))
-                .err;
-            assert!(said.contains("warn:") && said.contains(doubt), "{said}");
-            let settled =
-                shell.gives(&format!("{input} --format {format} {}", advice(&said)[0]), &points);
-            assert!(!settled.contains("warn:"), "{settled}");
+            shell.gives(&format!("{input} --format {format} {}", advice(&said)[0]), &points);
         }
     }
-    assert!(shell.ok("gridwright info out --skipped").out.contains("--valid"));
-    for settled in ["thousands.csv --thousands none", "totals-row.csv --crs unknown"] {
-        assert!(
-            !shell.ok(&format!("gridwright index {settled} out --overwrite")).err.contains("warn:")
-        );
-    }
+    assert!(!shell.path("no").exists());
+    shell.gives("thousands.csv --thousands none", &[[512.3, 181.25], [513.9, 182.75]]);
+    shell.gives("totals-row.csv --valid=-180,-90,180,90", &TWO);
 }
 
 #[test]
-fn strays_deep_in_a_file_are_counted_and_projected_data_has_none() {
+fn a_doubt_is_found_however_deep_it_lies() {
     let shell = Shell::new();
-    let rows = |scale: u32| {
-        (0..300_000).map(move |it| format!("{}.5,{}.25\n", it % 89 * scale, it % 83 * scale))
-    };
-    let stray = |(at, row)| if at % 100_000 == 99_000 { "-9999,-9999\n".into() } else { row };
-    fs::write(shell.path("in"), rows(1).enumerate().map(stray).collect::<String>()).unwrap();
-    let said = shell.ok("gridwright index in out --format parquet").err;
-    assert!(said.contains("in 3 of 300000 records; the first is at in, line 99001"), "{said}");
-    let again = shell.ok("gridwright index out again").err;
-    assert!(again.contains("in 3 of 300000 records") && again.contains(", row "), "{again}");
-    for input in ["in", "out"] {
-        let valid = shell
-            .ok(&format!("gridwright index {input} valid --overwrite {}", advice(&said)[0]))
+    for (header, row, late, doubt) in [
+        ("x,y\n", "12,34", "\"1,234\",5", "a comma stands before three"),
+        ("", "12.5,34.5", "37.75,-122.5", "nothing names the order"),
+        ("name,x,y\n", "a,12.5,34.5", "Total:,9000,9000", "the row looks like one of totals"),
+        ("lon,lat\n", "12.5,34.5", "-9999,-9999", "the CRS or the columns' names say degrees"),
+    ] {
+        let rows = format!("{row}\n").repeat(150_000);
+        fs::write(shell.path("in"), format!("{header}{rows}{late}\n{rows}")).unwrap();
+        let place = format!("line {}: {doubt}", 150_001 + header.lines().count());
+        for command in ["index in no", "query in --count", "index in.gz no --format parquet"] {
+            shell.fails(&format!("gzip -1fk in; gridwright {command}"), 1, &place);
+        }
+    }
+    let valid = shell.ok("gridwright index in out --format parquet --skip-bad").err;
+    assert!(valid.contains("300000 indexed, 1 set aside in _skipped"), "{valid}");
+    shell.ok("gridwright index in all --crs unknown; gridwright query all --output all.parquet");
+    shell.fails("gridwright index all.parquet no --crs EPSG:4326", 1, "all.parquet, row ");
+    shell
+        .ok("gridwright index all.parquet some --crs EPSG:4326 --skip-bad; gridwright verify some");
+}
+
+#[test]
+fn valid_files_gain_no_stop() {
+    let shell = Shell::new();
+    let settled_late = "a,12.5,34.5,b\n".repeat(50_000) + "a,120.5,34.5,b\n";
+    for (text, options) in [
+        ("512300.5,5181250.25\n-9999,-9999\n", ""),
+        ("10,100\n20,150\n", ""),
+        ("12.5,34.5\n13.5,35.5\n", ""),
+        (&settled_late, ""),
+        ("37.75,-122.5\n", "--shape point"),
+        ("37.75,-122.5\n", "--x 0 --y 1"),
+        ("x,y\n37.75,-122.5\n", ""),
+        ("POINT (37.75 -122.5)\n", ""),
+        ("lon,lat\n359.5,90.0005\n", ""),
+        ("lon;lat\n10,500;50,250\n", ""),
+        ("x;y\n10,500;50,25\n", ""),
+        ("name,lon,lat\nShell,1,1\nTotal,1.2,1\nTotal,80,50\n", ""),
+        ("name,lon,lat\nShell,1,1\nTotal Access,80,50\nSummit,85,55\n", ""),
+        ("name,town,lon,lat\nShell,Accra,1,1\nTotal,Omsk,80,50\n", ""),
+        ("\"elev\" \"lon\" \"lat\"\n\"1\" 300 10.5 50.25\n\"2\" 310 11.5 51.25\n", ""),
+    ] {
+        fs::write(shell.path("in"), text).unwrap();
+        let said = shell
+            .ok(&format!(
+                "gridwright index in out --overwrite {options}; gridwright query in {options}"
+            ))
             .err;
-        assert!(valid.contains("299997 indexed, 3 set aside in _skipped"), "{valid}");
-        shell.ok("gridwright verify valid");
+        assert!(said.contains(", 0 set aside") && !said.contains("warn:"), "{text}: {said}");
     }
-    for scale in [2, 10, 5000] {
-        fs::write(shell.path("in"), rows(scale).collect::<String>()).unwrap();
-        assert!(!shell.ok("gridwright index in out --overwrite").err.contains("warn:"), "{scale}");
-    }
+    shell.gives("in", &TWO);
 }
 
 #[test]
@@ -156,14 +190,14 @@ fn a_pipeline_by_hand_is_told_what_to_plan_with() {
 }
 
 #[test]
-fn grouped_digits_are_read_and_their_totals_are_warned_of() {
+fn grouped_digits_are_read_and_their_totals_are_found() {
     let shell = Shell::new();
     for [mark, decimal] in [["\u{a0}", ","], [".", ","], [",", "."], ["'", "."]] {
         let rows =
             "id;X;Y\n1;512_300:5;181_250:25\n2;513_900:5;182_750:75\nTotal;1_026_201;364_001:0\n";
         fs::write(shell.path("in"), rows.replace('_', mark).replace(':', decimal)).unwrap();
-        let said = shell.ok("gridwright index in out --overwrite").err;
-        assert!(said.contains("looks like a row of totals"), "{said}");
+        let said = shell.run("gridwright index in no").err;
+        assert!(said.contains("line 4: the row looks like one of totals"), "{said}");
         let points = [[512_300.5, 181_250.25], [513_900.5, 182_750.75]];
         let settled = shell.gives(&format!("in --format parquet {}", advice(&said)[0]), &points);
         assert!(!settled.contains("warn:"), "{settled}");

@@ -22,7 +22,7 @@ fn every_index_of_the_first_release_takes_appends() {
     for index in shell.names() {
         shell.ok(&format!(
             "gridwright query {index} --rect -999,-999,999,999 >.before; gridwright query {index} >.all
-             gridwright append .before {index}; gridwright verify {index}; gridwright compact {index}; gridwright verify {index}
+             gridwright append .before {index} --valid=-999,-999,999,999; gridwright verify {index}; gridwright compact {index}; gridwright verify {index}
              cmp <(gridwright query {index} --rect -999,-999,999,999 | sort -u) <(sort -u .before)"
         ));
         let count = |what: &str| shell.ok(what).out.trim().parse::<usize>().unwrap();

@@ -6,9 +6,12 @@ mod commands;
 mod deleting;
 mod every_record;
 mod exports;
+mod folders;
 mod joins;
 mod leftovers;
 mod machine;
+mod text_values;
+mod truncated;
 
 mod pipelines;
 mod privacy;

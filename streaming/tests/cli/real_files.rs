@@ -129,8 +129,9 @@ fn a_compressed_file_gives_the_plain_ones_records_and_line_numbers() {
     shell.ok("(gridwright generate point 90000; echo 9000.5,1.5; echo 2.5,3.5) >rows
         cat <(printf 'Stops\n\nlon,lat\n') rows | tee p.csv | gzip >p.csv.gz");
     for name in ["p.csv", "p.csv.gz"] {
-        let said = shell.ok(&format!("gridwright index {name} out --cells 4 --overwrite")).err;
-        assert!(said.contains(&format!("{name}, line 90004")), "{said}");
+        let index = format!("gridwright index {name} out --cells 4 --overwrite");
+        shell.fails(&index, 1, &format!("{name}, line 90004"));
+        shell.ok(&format!("{index} --crs unknown"));
         shell.ok(
             "gridwright verify out; cmp <(gridwright query out | tail -n +2 | sort) <(sort rows)",
         );
@@ -148,8 +149,6 @@ fn what_is_not_read_is_refused_by_name() {
         "line 2: a vertex has four numbers",
     );
     for (text, name) in [
-        ("SQLite format 3\0", "GeoPackage"),
-        ("fgb\x03fgb\0", "FlatGeobuf"),
         ("<?xml version=\"1.0\"?>\n<kml>", "KML"),
         (r#"{"features":[{"attributes":{},"geometry":{"x":1,"y":2}}]}"#, "Esri JSON"),
         ("id\tg\n1\tCompoundCurve Z ((0 0 0,1 1 1))\n", "COMPOUNDCURVE"),

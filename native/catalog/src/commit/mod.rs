@@ -3,7 +3,7 @@
 //! The master is the point of no return: it is written after everything that it vouches for, and
 //! before the fragments are removed. So a commit that stops anywhere can be run again.
 
-pub mod degrees;
+pub mod axis_order;
 pub mod fragment;
 pub mod merge;
 mod proof;
@@ -85,10 +85,12 @@ pub fn prove(
     check_reducers(dir, fragments, may_be_none)?;
     check_files(dir, fragments, entries)?;
     check_receipts(dir, fragments)?;
-    degrees::warn(
-        fragments.iter().flat_map(|it| &it.receipts).filter_map(|it| it.degrees.as_ref()),
-    );
-    Ok(())
+    axis_order::check(
+        fragments
+            .iter()
+            .flat_map(|it| &it.receipts)
+            .filter_map(|it| it.axis_order.as_deref().cloned()),
+    )
 }
 
 /// Describes the files that a job has written to `dir`, and their inputs, for a commit to an index's log.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use gridwright_runtime::error::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::degrees::DegreeTally;
+use super::axis_order::OrderTally;
 use crate::known_input::{InputShare, KnownInput};
 
 /// One of the `count` map tasks that together read an input.
@@ -44,7 +44,7 @@ pub struct Receipt {
     pub tasks: Vec<TaskId>,
     pub tally: Tally,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub degrees: Option<DegreeTally>,
+    pub axis_order: Option<Box<OrderTally>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shares: Vec<InputShare>,
     /// Indexes among the inputs, and the inputs that those hold.

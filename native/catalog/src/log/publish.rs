@@ -14,8 +14,9 @@ use gridwright_storage::store::Store;
 
 use super::Delta;
 use super::leftovers::Leftovers;
-use super::transaction::{CALLS_AT_ONCE, Transaction};
+use super::transaction::Transaction;
 use super::update::Update;
+use crate::CALLS_AT_ONCE;
 use crate::json::sealed_json;
 use crate::manifest::{History, Manifest};
 use crate::snapshot::Snapshot;

@@ -24,10 +24,7 @@ use crate::snapshot::Snapshot;
 use crate::staging::{IfExists, Staging};
 use crate::summary::Summary;
 use crate::version::Version;
-use crate::{names, ownership};
-
-/// Calls that mostly wait for the storage.
-pub(crate) const CALLS_AT_ONCE: usize = 8;
+use crate::{CALLS_AT_ONCE, names, ownership};
 
 /// Dropped before it has committed, it removes its files.
 pub struct Transaction {

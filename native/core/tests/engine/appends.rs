@@ -202,7 +202,7 @@ fn a_table_keeps_its_types_and_takes_columns_by_name() {
     scratch.refuses(
         "code,count,share,x,y\n7,1.5,2,3,4\n",
         "",
-        &[r#""count" is Float64 here, and Int64 there"#],
+        &[r#"line 2: the column "count" is of the type int64"#, "--type count="],
     );
     for (name, text) in [
         ("reordered", "y,x,share,count,code\n6,5,0.25,9,z\n"),

@@ -92,7 +92,9 @@ fn has_every_field(written: &Value, released: &Value) -> bool {
 fn a_text_build_writes_the_released_files() {
     for [name, input, words] in builds() {
         let (scratch, released) = (Scratch::new(), format!("{FIXTURES}/indexes/{name}"));
-        scratch.index_into(&format!("{FIXTURES}/inputs/{input}"), "out", &words).unwrap();
+        // Some of the inputs have latitudes beyond 90.
+        let anywhere = format!("{words} --valid=-999,-999,999,999");
+        scratch.index_into(&format!("{FIXTURES}/inputs/{input}"), "out", &anywhere).unwrap();
         let mut names = scratch.names("out");
         // Readers of earlier releases pass over these, as they do over any hidden name.
         names.retain(|name| name != "_inputs.json" && name != "_checksums");

@@ -1,6 +1,7 @@
 //! The append job: a build into an index's own cells, which ends as its next version.
 
 mod repeats;
+mod widening;
 
 use gridwright_catalog::commit::fragment::Fragment;
 use gridwright_catalog::commit::proved_part;
@@ -14,19 +15,20 @@ use gridwright_catalog::snapshot::Snapshot;
 use gridwright_geometry::rect::Rect;
 use gridwright_partition::cell::Cell;
 use gridwright_partition::partitioning::Partitioning;
-use gridwright_records::codec::Codec;
 use gridwright_records::file_split::STANDARD_INPUT;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::message;
 use gridwright_runtime::progress::Progress;
 use gridwright_runtime::setting::Setting;
 use gridwright_storage::store::Store;
-use gridwright_tables::appending::AppendTarget;
+use std::sync::Arc;
 
 use self::repeats::{Repeats, check_same_as_id, have_all_landed};
+use self::widening::{Outcome, Widening, append_target, is_blank};
 use crate::build::Build;
 use crate::build::inputs::Inputs;
 use crate::build::settings::{BuildSettings, CellChoice, SampleSize};
+use crate::rewrite::codec_of;
 
 #[derive(Debug, Clone)]
 pub struct AppendSettings {
@@ -36,7 +38,7 @@ pub struct AppendSettings {
 }
 
 pub struct Append {
-    index: Snapshot,
+    index: Arc<Snapshot>,
     settings: AppendSettings,
     /// The inputs that the index holds already.
     passed_over: Vec<String>,
@@ -46,14 +48,6 @@ pub enum AppendPlan {
     /// The index has all its inputs, or its id.
     Done(Update),
     ToRun(Box<Build>),
-}
-
-/// An index that has seen neither a record nor a header takes any columns.
-fn is_blank(state: &Manifest) -> bool {
-    state.names().next().is_none()
-        && state.schema.as_ref().is_none_or(|it| {
-            it.header().is_none() || it.as_table().is_ok_and(|it| it.text_input.is_some())
-        })
 }
 
 /// A writer that was given no cells has put everything in the first.
@@ -68,7 +62,11 @@ fn cells_of(state: &Manifest) -> Partitioning {
 impl Append {
     pub fn open(store: &Store, dir: &str, settings: AppendSettings) -> Result<Self> {
         let store = &store.limited_to(settings.build.records.durability);
-        Ok(Self { index: Snapshot::open_to_change(store, dir)?, settings, passed_over: Vec::new() })
+        Ok(Self {
+            index: Snapshot::open_to_change(store, dir)?.into(),
+            settings,
+            passed_over: Vec::new(),
+        })
     }
 
     /// `store` reaches the inputs.
@@ -158,16 +156,7 @@ impl Append {
 
     fn build_settings(&self, state: &Manifest) -> Result<BuildSettings> {
         let (index, mut settings) = (&self.index, self.settings.build.clone());
-        let unreadable = || {
-            Error::input(
-                index.dir(),
-                "its boxes cannot be read from its records, so none can be added",
-            )
-        };
-        if !is_blank(state) {
-            let schema = state.schema.clone().ok_or_else(unreadable)?;
-            settings.records.expected = Some(AppendTarget { name: index.dir().into(), schema });
-        }
+        (settings.records.expected, settings.is_addition) = (append_target(index, state)?, true);
         (settings.cells, settings.format) =
             (CellChoice::Given(cells_of(state)), Some(state.data_format));
         settings.reads_back = self.settings.clears_skipped;
@@ -195,7 +184,7 @@ impl Append {
         run().map_err(|error| self.explain(error))
     }
 
-    /// Commits what a job's reducers have written. `None` if a compaction has split their cells:
+    /// Commits what a job's reducers have written. `None` if the index's cells or types have changed:
     /// the build then has a new plan, and is to run again.
     pub fn finish(&self, build: &mut Build, progress: &Progress) -> Result<Option<Update>> {
         self.commit(build, None, progress).map_err(|error| self.explain(error))
@@ -219,6 +208,7 @@ impl Append {
             part.check_some_placed()?;
         }
         let (schema, is_empty) = (part.schema.clone(), part.names().next().is_none());
+        let mut widening = Widening::new(&self.settings.build, progress);
         if is_empty && !self.settings.clears_skipped {
             // Its id stays free for the run that has the records.
             return Ok(Some(self.update(self.index.version(), None)));
@@ -232,8 +222,10 @@ impl Append {
         };
         delta.add_files(part);
         if let Some(seen) = self.index.manifest().filter(|_| self.settings.clears_skipped) {
+            let placeholder = seen.unplaced.iter().find(|it| it.records == 0).map(|it| &it.name);
+            let aside = seen.names_aside().filter(|it| Some(*it) != placeholder);
             (delta.cleared, delta.dropped) =
-                (seen.skipped, seen.names_aside().map(|name| (name.clone(), 0)).collect());
+                (seen.skipped, aside.map(|name| (name.clone(), 0)).collect());
         }
         let transaction = build
             .transaction
@@ -268,31 +260,36 @@ impl Append {
             }
             let cells = cells_of(state);
             let live = cells.live_ids();
-            if delta.files.iter().any(|file| !live.contains(&file.cell)) {
-                build.planned.move_to(&build.store, cells, progress)?;
-                return build.discard_files().map(|()| None);
-            }
-            delta.partitioning = state.partitioning.cells.is_empty().then_some(cells);
-            delta.schema = match (&state.schema, &schema) {
-                _ if is_empty => None,
-                (Some(own), Some(appended)) if !is_blank(state) => {
-                    let expected =
-                        AppendTarget { name: self.index.dir().into(), schema: own.clone() };
-                    let widened = own
-                        .widened_for(appended)
-                        .map_err(|it| expected.refusal("the input", it))?;
-                    Some(widened).filter(|it| it != own)
+            let outcome = match &schema {
+                _ if delta.files.iter().any(|file| !live.contains(&file.cell)) => Outcome::Outdated,
+                Some(appended) if !is_empty && !is_blank(state) => {
+                    widening.settle(&build.planned, appended, &delta, transaction)?
                 }
-                _ => schema.clone(),
+                _ => Outcome::Ready(schema.clone().filter(|_| !is_empty)),
             };
-            if transaction.try_commit_delta(&delta)? {
-                return Ok(Some(self.update(transaction.state.history.version, Some(&delta))));
+            let (state, mut whole) = (&transaction.state, delta.clone());
+            whole.schema = match outcome {
+                Outcome::Ready(schema) => schema,
+                Outcome::Rewrote => continue,
+                Outcome::Outdated => {
+                    let latest = Arc::new(Snapshot::open(&self.index.store, self.index.dir())?);
+                    build.planned.plan_again(
+                        &build.store,
+                        cells,
+                        append_target(&latest, state)?,
+                        progress,
+                    )?;
+                    return build.discard_files().map(|()| None);
+                }
+            };
+            whole.partitioning = state.partitioning.cells.is_empty().then_some(cells);
+            // A file without rows only stood for the columns.
+            let placeholders = state.unplaced.iter().filter(|it| it.records == 0 && !is_empty);
+            whole.dropped.extend(placeholders.map(|it| (it.name.clone(), 0)));
+            widening.add_to(&mut whole);
+            if transaction.try_commit_delta(&whole)? {
+                return Ok(Some(self.update(transaction.state.history.version, Some(&whole))));
             }
         }
     }
-}
-
-/// That of its files. `None` leaves the choice to a format that compresses itself.
-pub(crate) fn codec_of(index: &Snapshot) -> Option<Codec> {
-    index.files().first().filter(|_| index.format().stores_text()).map(|file| Codec::of(&file.name))
 }

@@ -24,7 +24,7 @@ pub(crate) struct InputFiles {
 
 impl InputFiles {
     pub fn of(store: &Store, inputs: &Inputs, file: &UserFile) -> Result<Self> {
-        let UserFile { path, size, origin } = file.clone();
+        let UserFile { path, size, origin, .. } = file.clone();
         if origin == Origin::Pipe {
             let received = inputs.spool().map(|spool| spool.received);
             return Ok(Self { path, identity: None, files: Vec::new(), received });

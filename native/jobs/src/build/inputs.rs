@@ -9,12 +9,13 @@ use gridwright_records::file_split::{Origin, UserFile};
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::progress::Progress;
 use gridwright_storage::Entry;
-use gridwright_storage::glob::{glob, is_glob};
+use gridwright_storage::glob::{fixed_start, glob, is_glob, is_hidden_input};
 use gridwright_storage::path::{is_hidden, join, split_name, split_root};
 use gridwright_storage::store::Store;
-use gridwright_tables::shapefile::main_file_of;
+use gridwright_tables::companions::MainFiles;
 use gridwright_text::pipe::Spool;
 
+use super::lakehouse;
 use crate::writer::options::RecordSettings;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -107,9 +108,13 @@ fn expand(store: &Store, inputs: &[&String], must_exist: bool) -> Result<Vec<Inp
     let mut named = Vec::new();
     for &input in inputs {
         // A name with brackets that exists is meant as it stands.
+        let mut start = None;
         let matches = match store.status(input)? {
             Some(entry) => vec![(input.clone(), entry)],
-            None if is_glob(input) => glob(store, input)?,
+            None if is_glob(input) => {
+                start = Some(fixed_start(input));
+                glob(store, input)?
+            }
             None => {
                 let path = scratch::current_index_dir(store, input)?;
                 let entry =
@@ -120,22 +125,37 @@ fn expand(store: &Store, inputs: &[&String], must_exist: bool) -> Result<Vec<Inp
         if matches.is_empty() && must_exist {
             return Err(Error::input(input, "no file matches this pattern"));
         }
-        named.extend(matches);
+        named.extend(
+            matches.into_iter().map(|(path, entry)| {
+                (start.map_or_else(|| path.clone(), String::from), path, entry)
+            }),
+        );
     }
     // The order of the arguments must not decide which of two paths is kept.
-    named.sort_by(|a, b| a.0.cmp(&b.0));
+    named.sort_by(|a, b| (&a.1, &a.0).cmp(&(&b.1, &b.0)));
     let mut walk = Walk { store, seen: HashSet::new(), found: Vec::new() };
-    named.into_iter().try_for_each(|(path, entry)| walk.visit(path, &entry))?;
+    named.iter().try_for_each(|(start, path, entry)| walk.visit(start, path.clone(), entry))?;
+    // One file that is named by itself is not taken for the table that it is in.
+    if !matches!(&named[..], [(start, path, entry)] if start == path && !entry.is_dir) {
+        let is_parquet =
+            |it: &&(String, Input)| it.1.as_file().is_some() && it.0.ends_with(".parquet");
+        lakehouse::check_above(
+            store,
+            walk.found.iter().filter(is_parquet).map(|it| &*it.0),
+            |dir| walk.seen.contains(&(dir.into(), true)),
+        )?;
+    }
 
     let indexes = walk.found.iter().filter(|(_, found)| matches!(found, Input::Index(_)));
     let indexes: HashSet<String> = indexes.map(|(identity, _)| join(identity, "")).collect();
-    let identities: HashSet<String> = walk.found.iter().map(|(it, _)| it.clone()).collect();
+    let identities = Vec::from_iter(walk.found.iter().map(|(it, _)| it.clone()));
+    let main_files = MainFiles::among(identities.iter().map(String::as_str));
     let mut inputs = Vec::new();
     for (identity, found) in walk.found {
         let (dir, name) = split_name(&identity);
         if indexes.contains(dir) && (!is_hidden(name) || names::is_skipped(name)) {
             log::warn!("{:?} is part of an index among the inputs; it is read once", found.path());
-        } else if !main_file_of(&identity).any(|shp| identities.contains(&shp)) {
+        } else if !main_files.have_companion(&identity) {
             inputs.push(found);
         }
     }
@@ -151,7 +171,8 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn visit(&mut self, path: String, entry: &Entry) -> Result<()> {
+    /// `named` is the start of the path that the user typed.
+    fn visit(&mut self, named: &str, path: String, entry: &Entry) -> Result<()> {
         let identity = identity_of(self.store, &path)?;
         // On an object store a file and a directory can have one name.
         if !self.seen.insert((identity.clone(), entry.is_dir)) {
@@ -161,7 +182,12 @@ impl Walk<'_> {
         if !entry.is_dir {
             self.found.push((
                 identity,
-                Input::File(UserFile { path, size: entry.size, origin: Origin::User }),
+                Input::File(UserFile {
+                    path,
+                    size: entry.size,
+                    origin: Origin::User,
+                    named_path: named.into(),
+                }),
             ));
             return Ok(());
         }
@@ -177,7 +203,10 @@ impl Walk<'_> {
             self.found.push((identity, Input::Index(path)));
             return Ok(());
         }
-        let mut visible = entries.iter().filter(|entry| !is_hidden(&entry.name));
-        visible.try_for_each(|entry| self.visit(join(&path, &entry.name), entry))
+        lakehouse::check(self.store, &path, |name| {
+            Ok(entries.iter().any(|it| it.is_dir && it.name == name))
+        })?;
+        let mut visible = entries.iter().filter(|entry| !is_hidden_input(entry));
+        visible.try_for_each(|entry| self.visit(named, join(&path, &entry.name), entry))
     }
 }

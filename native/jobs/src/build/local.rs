@@ -7,6 +7,7 @@ use gridwright_catalog::log::transaction::Transaction;
 use gridwright_catalog::split::Split;
 use gridwright_catalog::summary::Summary;
 use gridwright_partition::router::Router;
+use gridwright_records::file_split::FileSplit;
 use gridwright_records::plain_copy::PlainCopy;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::parallel;
@@ -73,7 +74,10 @@ impl Planned {
         for PlainCopy { file, split } in self.copies.drain(..) {
             store = store.with_stand_in(&split.path, file);
             if let Some(original) = splits.iter_mut().find(|it| it.file.path == split.path) {
-                original.file = split;
+                original.file = FileSplit {
+                    folder_values: std::mem::take(&mut original.file.folder_values),
+                    ..split
+                };
             }
         }
         (store, splits)

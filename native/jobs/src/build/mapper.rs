@@ -19,9 +19,9 @@ use gridwright_tables::rows::from_text::{AsRows, RowMaker};
 use gridwright_tables::text_input::for_text;
 use gridwright_text::pipe::piped_source;
 
-use super::degree_watch::DegreeWatch;
 use super::digesting::{Assignment, Digesting};
 use super::map_task::MapTask;
+use super::order_watch::OrderWatch;
 use super::plan::Plan;
 use super::shuffle::MapOutput;
 use crate::output::bins::Bins;
@@ -47,7 +47,7 @@ pub struct Mapper {
     source_name: String,
     /// If lines must become rows.
     row_maker: Option<RowMaker>,
-    degrees: Option<DegreeWatch>,
+    axis_order: Option<OrderWatch>,
     blocks: BlockBuilder,
 }
 
@@ -90,7 +90,7 @@ impl Mapper {
                         .starting_from(plan.column_types.clone().unwrap_or_default())
                 },
             ),
-            degrees: plan.degree_check.clone().map(DegreeWatch::new),
+            axis_order: plan.unnamed_point.clone().map(OrderWatch::new),
             plan,
             refuses_returns: false,
             waiting: VecDeque::new(),
@@ -149,8 +149,8 @@ impl Mapper {
 
     fn read_more(&mut self, emit: Emit) -> Result<Option<usize>> {
         loop {
-            let (blocks, degrees) = (&mut self.blocks, self.degrees.as_mut());
-            let (name, sink) = (&self.source_name, &mut Routing { blocks, degrees, emit });
+            let (blocks, axis_order) = (&mut self.blocks, self.axis_order.as_mut());
+            let (name, sink) = (&self.source_name, &mut Routing { blocks, axis_order, emit });
             let read = match (&mut self.source, &mut self.row_maker) {
                 (Some(source), Some(maker)) => source.read(&mut AsRows { maker, name, sink })?,
                 (Some(source), None) => source.read(sink)?,
@@ -179,8 +179,8 @@ impl Mapper {
             }
             self.source = Some(split.source_of(open, self.read_options())?);
             self.source_name.clone_from(&split.file.path);
-            if let Some(degrees) = &mut self.degrees {
-                degrees.begin(split);
+            if let Some(axis_order) = &mut self.axis_order {
+                axis_order.begin(split);
             }
         }
     }
@@ -195,15 +195,15 @@ impl Mapper {
     /// Reads what is left, and sends the remaining blocks and last the receipt.
     pub fn finish(mut self, emit: Emit) -> Result<Tally> {
         while self.step(emit)?.is_some() {}
-        let degrees = self
-            .degrees
+        let axis_order = self
+            .axis_order
             .take()
-            .map(|it| it.finish(&self.store, self.read_options()))
+            .map(|it| it.finish(&self.store, self.read_options()).map(Box::new))
             .transpose()?;
         let BlockBuilder { bins, tally, .. } = &mut self.blocks;
         bins.release_all(&mut counting(&mut tally.stored, emit))?;
         self.row_maker.map_or(Ok(()), |maker| emit(MapOutput::ColumnTypes(maker.types)))?;
-        emit(MapOutput::Receipt(Receipt { tally: *tally, degrees, ..self.receipt }))?;
+        emit(MapOutput::Receipt(Receipt { tally: *tally, axis_order, ..self.receipt }))?;
         Ok(*tally)
     }
 }
@@ -217,7 +217,7 @@ fn counting(stored: &mut u64, emit: Emit) -> impl FnMut(Block) -> Result<()> {
 
 struct Routing<'a> {
     blocks: &'a mut BlockBuilder,
-    degrees: Option<&'a mut DegreeWatch>,
+    axis_order: Option<&'a mut OrderWatch>,
     emit: Emit<'a>,
 }
 
@@ -225,7 +225,7 @@ impl BatchSink for Routing<'_> {
     fn take(&mut self, Batch { boxes, spans, bytes, .. }: Batch) -> Result<()> {
         let BlockBuilder { router, bins, touched, tally, .. } = self.blocks;
         tally.read += boxes.len() as u64;
-        self.degrees.iter_mut().for_each(|it| it.count(boxes));
+        self.axis_order.iter_mut().for_each(|it| it.add(boxes));
         let (spans, sink) = (&spans[..boxes.len()], &mut counting(&mut tally.stored, self.emit));
         let found = &mut [0; BATCH_SIZE][..boxes.len()];
         router.locate(boxes, found);

@@ -3,14 +3,17 @@
 //! A `MapTask` and a `Plan` go to a `Mapper`; its `MapOutput` goes to a reducer, whose `Fragment`
 //! goes to the commit. `local` carries them between threads, and the fronts through Hadoop.
 
-mod degree_watch;
+mod common_columns;
 mod digesting;
+mod doubts;
 pub(crate) mod index_inputs;
 pub(crate) mod input_files;
 pub mod inputs;
+mod lakehouse;
 pub(crate) mod local;
 pub mod map_task;
 pub mod mapper;
+pub(crate) mod order_watch;
 pub mod plan;
 pub mod planning;
 mod restart;

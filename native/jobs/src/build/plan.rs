@@ -1,6 +1,5 @@
 //! Everything that a task must know to do its part.
 
-use gridwright_catalog::commit::degrees::DegreeCheck;
 use gridwright_catalog::commit::fragment::Role;
 use gridwright_catalog::json::{read_json, unsealed_json};
 use gridwright_catalog::output_file::OutputFile;
@@ -21,6 +20,7 @@ use gridwright_tables::appending::AppendTarget;
 use gridwright_tables::formats::Format;
 use gridwright_tables::rows::column_types::ColumnTypes;
 use gridwright_tables::schema::Schema;
+use gridwright_text::input::UnnamedPoint;
 use gridwright_text::layout::Line;
 use serde::{Deserialize, Serialize};
 
@@ -45,8 +45,12 @@ pub struct Plan {
     /// Where a task reports a record that it cannot read, if the build can then start again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) suspects_dir: Option<String>,
+    /// If the order of its two columns is a guess, which the records may refute.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) degree_check: Option<DegreeCheck>,
+    pub(crate) unnamed_point: Option<UnnamedPoint>,
+    /// Whether its files join those that an index has.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_addition: bool,
     pub compress: Option<Codec>,
     /// The buffer memory of each task, if the user chose it.
     pub memory: Option<usize>,
@@ -94,7 +98,8 @@ impl Plan {
             policy: *policy,
             escape_check: EscapeCheck::None,
             suspects_dir: None,
-            degree_check: None,
+            unnamed_point: None,
+            is_addition: settings.is_addition,
             compress: *compress,
             memory: *memory,
             prefix: settings.prefix.clone(),
@@ -184,6 +189,7 @@ impl Plan {
         options.output.partitioning = self.partitioning.clone();
         options.output.schema = Some(self.data_format.shuffled_schema(&self.schema));
         options.output.has_checksums = !self.lacks_checksums;
+        options.output.needs_a_file = !self.is_addition && !self.data_format.stores_text();
         (options.output.is_staged, options.output.reads_back) = (self.is_staged, self.reads_back);
         options.prefix(&self.prefix).needing_receipts(true)
     }
@@ -195,6 +201,8 @@ impl Plan {
             .prefix(format!("{}-{}", self.prefix, names::task(number)).trim_start_matches('-'));
         options.output.role = Role::Reducer { number, count };
         options.output.carries_cells = number == 0;
+        // The first has the largest cell, so it lacks rows only if there are hardly any.
+        options.output.needs_a_file &= number == 0;
         options
     }
 }

@@ -13,9 +13,9 @@ use gridwright_runtime::message;
 use gridwright_runtime::progress::Progress;
 use gridwright_runtime::setting::Setting;
 use gridwright_storage::store::Store;
+use gridwright_tables::appending::AppendTarget;
 use gridwright_text::whole_file::SuspectRecord;
 
-use super::degree_watch::degree_check;
 use super::digesting::assign;
 use super::index_inputs::{as_known_input, inputs_held_by};
 use super::input_files::InputFiles;
@@ -26,7 +26,6 @@ use super::saved_cells::with_saved_cells;
 use super::settings::{BuildSettings, CellChoice, SampleSize};
 use super::survey::{Survey, SurveyedInput};
 use crate::sample::{Sample, Sampler};
-use crate::writer::options::RecordSettings;
 
 /// A plan, and the input that it was made for.
 pub struct Planned {
@@ -54,11 +53,19 @@ impl Request {
     fn plan(mut self, store: &Store, progress: &Progress) -> Result<Planned> {
         loop {
             let (inputs, settings) = (self.inputs.found(), &self.settings);
-            let planned = Survey::of(store, inputs, &settings.records, settings.threads)
-                .and_then(|it| Planned::of_survey(store, it, settings, progress));
+            let planned =
+                Survey::of(store, inputs, &settings.records, settings.threads).and_then(|it| {
+                    Planned::of_survey(store, for_format(it, settings), settings, progress)
+                });
             match planned {
                 Ok(mut planned) => {
-                    planned.plan.needs_splits = needs_splits(inputs, &planned.splits);
+                    // A mapper that is given lines does not know their folders.
+                    planned.plan.needs_splits = needs_splits(inputs, &planned.splits)
+                        || planned
+                            .plan
+                            .schema
+                            .as_text()
+                            .is_ok_and(|it| it.folder_columns.is_some());
                     return Ok(Planned { request: Some(self), ..planned });
                 }
                 Err(error) if self.revise(store, SuspectRecord::of(&error).as_slice())? => {}
@@ -69,7 +76,12 @@ impl Request {
 
     /// False if nothing is learnt. Each option changes only one way, so this ends.
     fn revise(&mut self, store: &Store, suspect_records: &[SuspectRecord]) -> Result<bool> {
-        let records = &mut self.settings.records;
+        let (format, records) = (self.settings.format, &mut self.settings.records);
+        if suspect_records.iter().any(SuspectRecord::is_row_with_line_break)
+            && format.is_some_and(|it| it.is_for_other_tools())
+        {
+            return Ok(!std::mem::replace(&mut records.columns.spans_lines, true));
+        }
         for suspect_record in suspect_records {
             if let Some(columns) =
                 Survey::inspect_whole_file(store, self.inputs.found(), records, suspect_record)?
@@ -116,27 +128,33 @@ impl Planned {
         Ok(is_revised)
     }
 
-    /// Plans the same input anew, for other cells.
-    pub(crate) fn move_to(
+    /// Plans the same input anew, for an index whose cells or columns have changed.
+    pub(crate) fn plan_again(
         &mut self,
         store: &Store,
         cells: Partitioning,
+        target: Option<AppendTarget>,
         progress: &Progress,
     ) -> Result<()> {
         let mut request =
             self.request.take().ok_or_else(|| Error::Bug("a plan has lost its input".into()))?;
-        request.settings.cells = CellChoice::Given(cells);
+        (request.settings.cells, request.settings.records.expected) =
+            (CellChoice::Given(cells), target);
         request.plan(store, progress).map(|planned| *self = planned)
+    }
+
+    /// The index that it was made for, if that had columns.
+    pub(crate) fn append_target(&self) -> Option<&AppendTarget> {
+        self.request.as_ref()?.settings.records.expected.as_ref()
     }
 
     pub(crate) fn of_survey(
         store: &Store,
-        Survey { splits, schema, preamble, escape_check, inputs }: Survey,
+        Survey { splits, schema, preamble, escape_check, policy, unnamed_point, inputs }: Survey,
         settings: &BuildSettings,
         progress: &Progress,
     ) -> Result<Self> {
-        let RecordSettings { policy, compress, .. } = settings.records;
-        let sindex = kind(settings);
+        let (sindex, compress) = (kind(settings), settings.records.compress);
         let format = settings.format.unwrap_or(schema.usual_format());
         let (sindex, compress) = (format.kind_for(sindex)?, format.codec_for(compress)?);
         if format.record_form(&schema) == RecordForm::Line
@@ -186,7 +204,8 @@ impl Planned {
             );
         }
         let plan = Plan {
-            degree_check: degree_check(&schema, &settings.records, &sample),
+            policy,
+            unnamed_point,
             escape_check,
             preamble,
             compress,
@@ -240,6 +259,21 @@ impl Planned {
     }
 }
 
+fn for_format(survey: Survey, settings: &BuildSettings) -> Survey {
+    let schema =
+        settings.format.unwrap_or(survey.schema.usual_format()).input_schema(survey.schema);
+    // An append has no summary of its columns.
+    if let Some(layout) =
+        schema.as_text().ok().filter(|it| settings.is_addition && !it.omitted_keys.is_empty())
+    {
+        log::warn!(
+            "the folders' keys {:?} are left out; only --format parquet keeps them",
+            layout.omitted_keys
+        );
+    }
+    Survey { schema, ..survey }
+}
+
 fn kind(settings: &BuildSettings) -> Sindex {
     match &settings.cells {
         CellChoice::Given(partitioning) => partitioning.sindex,
@@ -249,7 +283,8 @@ fn kind(settings: &BuildSettings) -> Sindex {
 
 fn needs_splits(inputs: &[Input], splits: &[Split]) -> bool {
     let is_safe = |Split { file, kind, .. }: &Split| {
-        *kind == SplitKind::Piped || file.framing.suits_line_reader(&file.path)
+        *kind == SplitKind::Piped
+            || file.framing.suits_line_reader(&file.path) && file.utf16.is_none()
     };
     inputs.iter().any(|input| matches!(input, Input::Index(_))) || !splits.iter().all(is_safe)
 }

@@ -53,7 +53,7 @@ impl Build {
         }
         let Plan { schema, data_format, .. } = &self.planned.plan;
         log::warn!(
-            "the first lines were not like the rest; starting again as --format {data_format:?}, with {schema}"
+            "the first records were not like the rest; starting again as --format {data_format:?}, with {schema}"
         );
         self.discard_files().map(|()| true)
     }

@@ -85,6 +85,8 @@ pub struct BuildSettings {
     pub has_checksums: bool,
     /// Whether each file is read again, since older ones will go for it.
     pub reads_back: bool,
+    /// Whether the files join those that an index has.
+    pub is_addition: bool,
     pub sample: SampleSize,
     /// Starts the names of the files.
     pub prefix: String,
@@ -107,6 +109,7 @@ impl BuildSettings {
 
             has_checksums: true,
             reads_back: false,
+            is_addition: false,
             sample: SampleSize::ForBalance,
             prefix: String::new(),
             copy_dir: None,

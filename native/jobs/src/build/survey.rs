@@ -13,15 +13,18 @@ use gridwright_runtime::setting::Setting;
 use gridwright_runtime::{message, parallel};
 use gridwright_storage::store::Store;
 use gridwright_tables::appending::AppendTarget;
+use gridwright_tables::common_table::FileTable;
 use gridwright_tables::formats::{Format, inspect};
 use gridwright_tables::input::{InputFile, LocatedInput};
 use gridwright_tables::schema::Schema;
 use gridwright_text::column_options::ColumnOptions;
 use gridwright_text::file_start::FileStart;
-use gridwright_text::input::{Content, Located};
+use gridwright_text::input::{Content, Located, UnnamedPoint};
 use gridwright_text::layout::{Layout, Line};
 use gridwright_text::whole_file::SuspectRecord;
 
+use super::common_columns::{FoundInput, common_schema};
+use super::doubts::doubts_about;
 use super::inputs::Input;
 use crate::writer::options::RecordSettings;
 
@@ -32,6 +35,10 @@ pub struct Survey {
     /// The distinct title and header lines.
     pub preamble: Vec<Line>,
     pub escape_check: EscapeCheck,
+    /// The user's, with what is still in doubt.
+    pub policy: RecordPolicy,
+    /// If the order of its two columns is a guess, which the records may refute.
+    pub unnamed_point: Option<UnnamedPoint>,
     /// One for each input.
     pub inputs: Vec<SurveyedInput>,
 }
@@ -50,22 +57,28 @@ impl Survey {
         threads: usize,
     ) -> Result<Self> {
         let surveyor = Surveyor::new(store, settings);
-        let (mut schema, decided_by) = surveyor.decide(inputs)?;
-        let located =
-            parallel::map(threads, inputs, |it| surveyor.locate(it, &schema, &decided_by))?;
-        if located.iter().all(|(_, it, _)| it.records.lacks_records) {
+        let (first, decided_by) = surveyor.decide(inputs)?;
+        let mut found =
+            parallel::map(threads, inputs, |it| surveyor.locate(it, &first, &decided_by))?;
+        if found.iter().all(|it| it.located.records.lacks_records) {
             inputs
                 .iter()
-                .zip(&located)
-                .try_for_each(|(it, (_, found, _))| check_has_no_data(it, &found.records))?;
+                .zip(&found)
+                .try_for_each(|(input, it)| check_has_no_data(input, &it.located.records))?;
         }
+        let schema = common_schema(store, inputs, &mut found, first, &decided_by, settings)?;
+        let (doubts, unnamed_point) = doubts_about(
+            &schema,
+            settings,
+            &Vec::from_iter(found.iter().map(|it| &it.located.records)),
+        );
         let (mut splits, mut preamble) = (Vec::new(), BTreeSet::new());
         let valid = settings.policy.valid.map(|it| it.to_string());
         let columns = schema.as_table().map_or(Vec::new(), |table| {
             table.source_columns().iter().map(|&at| table.fields()[at].name().clone()).collect()
         });
         let mut surveyed = Vec::new();
-        for (more_splits, located, index) in located {
+        for FoundInput { splits: more_splits, located, index } in found {
             let reading = InputReading {
                 preamble: located.records.preamble.len(),
                 valid: valid.clone(),
@@ -74,16 +87,14 @@ impl Survey {
             surveyed.push(SurveyedInput { reading, index });
             splits.extend(more_splits);
             preamble.extend(located.records.preamble);
-            if let Some(table) = located.table {
-                schema = schema.as_table()?.clone().widened_by(&table).into();
-            }
         }
-        let escape_check = settings.columns.escape_check();
         Ok(Self {
             splits,
             schema,
             preamble: preamble.into_iter().collect(),
-            escape_check,
+            escape_check: settings.columns.escape_check(),
+            policy: RecordPolicy { doubts, ..settings.policy },
+            unnamed_point,
             inputs: surveyed,
         })
     }
@@ -153,8 +164,10 @@ impl<'a> Surveyor<'a> {
     /// The schema for all the input, and the input that it comes from.
     fn decide(&self, inputs: &[Input]) -> Result<(Schema, String)> {
         match (self.first_schema(inputs)?, self.expected) {
-            (Some((own, name)), Some(expected)) => Ok((expected.reading(&name, own)?, name)),
-            (Some(first), None) => Ok(first),
+            (Some((Schema::Text(own), name)), Some(expected)) => {
+                Ok((Schema::Text(expected.reading_text(&name, &own)?), name))
+            }
+            (Some(first), _) => Ok(first),
             (None, Some(expected)) => Ok((expected.schema.clone(), String::new())),
             (None, None) => {
                 let schema = Format::default().detect_schema("", &[], None, self.columns)?;
@@ -171,8 +184,8 @@ impl<'a> Surveyor<'a> {
         expected: &AppendTarget,
     ) -> Result<LocatedInput> {
         let own = self.detect(file)?;
+        expected.reading_text(file.name(), own.as_text()?)?;
         let header = own.as_text()?.header.clone();
-        expected.reading(file.name(), own)?;
         let (has_header, own) =
             (header.is_some(), Schema::Text(Layout { header, ..layout.clone() }));
         let located = file.locate(&own, self.columns, file.name())?;
@@ -184,6 +197,15 @@ impl<'a> Surveyor<'a> {
                 .refusal(file.name(), format!("it has {width} columns, and that has {wanted}"))),
             _ => Ok(located),
         }
+    }
+
+    /// The chosen types are for the columns of all the inputs, which the index may not have alone.
+    fn open_index(&self, dir: &str) -> Result<Snapshot> {
+        Snapshot::open_with_columns(
+            self.store,
+            dir,
+            &ColumnOptions { types: Vec::new(), ..self.columns.clone() },
+        )
     }
 
     fn with_chosen_crs(&self, schema: Schema) -> Schema {
@@ -202,7 +224,7 @@ impl<'a> Surveyor<'a> {
         for input in inputs {
             match input {
                 Input::Index(dir) => {
-                    let index = Snapshot::open_with_columns(self.store, dir, self.columns)?;
+                    let index = self.open_index(dir)?;
                     if !index.files().is_empty() || inputs.len() == 1 {
                         return Ok(Some((
                             self.with_chosen_crs(index.schema_as_input()?),
@@ -223,17 +245,20 @@ impl<'a> Surveyor<'a> {
         first_of_one_row.map_or(Ok(None), |file| detect(&*file))
     }
 
-    fn locate(
-        &self,
-        input: &Input,
-        schema: &Schema,
-        decided_by: &str,
-    ) -> Result<(Vec<Split>, LocatedInput, Option<Snapshot>)> {
+    fn locate(&self, input: &Input, schema: &Schema, decided_by: &str) -> Result<FoundInput> {
         match input {
             Input::Index(dir) => {
-                let index = Snapshot::open_with_columns(self.store, dir, self.columns)?;
-                if !index.files().is_empty()
-                    && !self.with_chosen_crs(index.schema_as_input()?).reads_like(schema)
+                let index = self.open_index(dir)?;
+                let mut located = LocatedInput::default();
+                let has_rows = !index.files().is_empty()
+                    || index.unplaced_files().iter().any(|it| it.records > 0);
+                let own = has_rows
+                    .then(|| index.schema_as_input())
+                    .transpose()?
+                    .map(|it| self.with_chosen_crs(it));
+                if let (Some(Schema::Table(own)), Schema::Table(_)) = (&own, schema) {
+                    located.tables.push(FileTable::new(dir, own.as_ref().clone().with_wkb()));
+                } else if !index.files().is_empty() && own.is_some_and(|it| !it.reads_like(schema))
                 {
                     let problem = format!(
                         "its columns or its CRS disagree with those of {decided_by}; index the two apart"
@@ -249,7 +274,11 @@ impl<'a> Surveyor<'a> {
                     ];
                     return Err(Error::input(dir, problem));
                 }
-                Ok((index.splits_as_input(schema)?, LocatedInput::default(), Some(index)))
+                Ok(FoundInput {
+                    splits: index.splits_as_input(schema)?,
+                    located,
+                    index: Some(index),
+                })
             }
             Input::File(file) => {
                 let start = self.inspect(file)?;
@@ -262,7 +291,11 @@ impl<'a> Surveyor<'a> {
                 let kind =
                     if file.origin == Origin::Pipe { SplitKind::Piped } else { SplitKind::Raw };
                 let split = |file| Split::new(file, kind.clone(), None);
-                Ok((located.records.splits.drain(..).map(split).collect(), located, None))
+                Ok(FoundInput {
+                    splits: located.records.splits.drain(..).map(split).collect(),
+                    located,
+                    index: None,
+                })
             }
         }
     }

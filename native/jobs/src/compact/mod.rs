@@ -6,29 +6,20 @@ mod pieces;
 use std::collections::HashMap;
 use std::time::Duration;
 
-use gridwright_catalog::commit::merge::manifest_of;
-use gridwright_catalog::commit::prove;
-use gridwright_catalog::log::Delta;
 use gridwright_catalog::log::transaction::Transaction;
 use gridwright_catalog::log::update::Update;
 use gridwright_catalog::master::total_size;
 use gridwright_catalog::snapshot::Snapshot;
-use gridwright_geometry::rect::Rect;
-use gridwright_partition::cell::Cell;
 use gridwright_partition::partitioning::Partitioning;
-use gridwright_records::policy::RecordPolicy;
 use gridwright_runtime::error::{Error, Result};
-use gridwright_runtime::parallel;
 use gridwright_runtime::progress::Progress;
 use gridwright_runtime::units::seconds_since_epoch;
 use gridwright_storage::store::Store;
 
 use self::choice::{Group, groups_to_compact};
 use self::pieces::split_cell;
-use crate::append::codec_of;
-use crate::build::local::{MEMORY, tasks_for_threads};
-use crate::build::plan::Plan;
 use crate::build::settings::BuildSettings;
+use crate::rewrite::{OldFiles, Rewriter};
 
 #[derive(Debug, Clone)]
 pub struct CompactSettings {
@@ -67,9 +58,7 @@ struct Compaction<'a> {
     new_cells: Partitioning,
     /// By the id of each cell that is split.
     pieces: HashMap<u32, Partitioning>,
-    /// How many groups have been written.
-    written: usize,
-    delta: Delta,
+    rewriter: Rewriter<'a>,
 }
 
 impl<'a> Compaction<'a> {
@@ -91,19 +80,14 @@ impl<'a> Compaction<'a> {
         }
         new_cells.check()?;
         groups.retain(|group| group.needs_merging() || pieces.contains_key(&group.cell()));
-        let delta = Delta {
-            partitioning: Some(new_cells.clone()).filter(|it| *it != old_cells),
-            ..Delta::default()
-        };
-        Ok((
-            Self { index, settings, progress, old_cells, new_cells, pieces, written: 0, delta },
-            groups,
-        ))
+        let mut rewriter = Rewriter::new(&settings.build, progress);
+        rewriter.delta.partitioning = Some(new_cells.clone()).filter(|it| *it != old_cells);
+        Ok((Self { index, settings, progress, old_cells, new_cells, pieces, rewriter }, groups))
     }
 
     fn run(mut self, groups: Vec<Group>) -> Result<Update> {
         let index = self.index;
-        if groups.is_empty() && self.delta.partitioning.is_none() {
+        if groups.is_empty() && self.rewriter.delta.partitioning.is_none() {
             return index.repair();
         }
         if index.saved_schema().is_none() {
@@ -119,9 +103,10 @@ impl<'a> Compaction<'a> {
         loop {
             self.progress.check()?;
             transaction.catch_up_with_changes()?;
-            let (state, dropped) = (&transaction.state, &self.delta.dropped);
+            let (state, dropped) = (&transaction.state, &self.rewriter.delta.dropped);
             if !state.has_all(dropped.keys())
-                || self.delta.partitioning.is_some() && state.partitioning != self.old_cells
+                || self.rewriter.delta.partitioning.is_some()
+                    && state.partitioning != self.old_cells
             {
                 return Err(transaction.changed());
             }
@@ -143,14 +128,18 @@ impl<'a> Compaction<'a> {
                 continue;
             }
             // What has landed meanwhile is still to be merged.
-            self.delta.compacts_all = state.history.version == index.version();
+            self.rewriter.delta.compacts_all = state.history.version == index.version();
             let until = seconds_since_epoch() + self.settings.keep_for.as_secs();
-            self.delta
+            self.rewriter
+                .delta
                 .dropped
                 .values_mut()
                 .for_each(|it| *it = if self.settings.keep_for.is_zero() { 0 } else { until });
-            if transaction.try_commit_delta(&self.delta)? {
-                return Ok(Update::of(transaction.state.history.version, Some(&self.delta)));
+            if transaction.try_commit_delta(&self.rewriter.delta)? {
+                return Ok(Update::of(
+                    transaction.state.history.version,
+                    Some(&self.rewriter.delta),
+                ));
             }
         }
     }
@@ -161,63 +150,9 @@ impl<'a> Compaction<'a> {
         groups: &[Group],
         transaction: &Transaction,
     ) -> Result<()> {
-        let (store, dir, build) = (&index.store, &transaction.files_dir, &self.settings.build);
-        let at_once = build.threads.min(groups.len()).max(1);
-        let mut settings = build.clone();
-        (settings.records.policy, settings.reads_back) = (RecordPolicy::STORED, true);
-        settings.records.memory = Some(build.records.memory.unwrap_or(MEMORY) / at_once);
-        settings.records.compress =
-            index.format().codec_for(build.records.compress.or(codec_of(index)))?;
-        let numbered = Vec::from_iter((self.written..).zip(groups));
-        let write = |&(number, group): &(usize, &Group)| {
-            // The one cell takes every record, whatever its box.
-            let whole = || {
-                Partitioning::of_cells(
-                    index.sindex(),
-                    vec![Cell::new(group.cell(), Rect::new(0.0, 0.0, 1.0, 1.0))],
-                )
-            };
-            let cells = self.pieces.get(&group.cell()).cloned().unwrap_or_else(whole);
-            let settings = BuildSettings {
-                prefix: format!("{}-{number}", transaction.id),
-                ..settings.clone()
-            };
-            let (mut plan, splits) = (
-                Plan::new(index.format(), index.schema()?.clone(), cells, &settings),
-                group.splits(index)?,
-            );
-            plan.is_staged = transaction.is_staged();
-            let threads = build.threads / at_once;
-            let mut fragment = plan.run_here(
-                store,
-                &tasks_for_threads(&splits, threads),
-                dir,
-                threads,
-                self.progress,
-            )?;
-            let read: u64 =
-                fragment.receipts.iter().map(|it| it.tally.read - it.tally.skipped).sum();
-            let listed: u64 = group.files.iter().map(|file| file.records).sum();
-            if read != listed {
-                let problem =
-                    format!("cell {} has {read} records, and should have {listed}", group.cell());
-                return Err(Error::damaged(
-                    index.dir(),
-                    format!("{problem}; run `gridwright verify`"),
-                ));
-            }
-            fragment.partitioning = None;
-            // The groups' tasks are numbered alike.
-            fragment.receipts.iter_mut().for_each(|receipt| receipt.tasks.clear());
-            Ok(fragment)
-        };
-        let fragments = parallel::map(at_once, &numbered, write)?;
-        prove(dir, &fragments, &store.list_if_there(dir)?, true)?;
-        self.delta.add_files(manifest_of(dir, fragments, Some(&self.new_cells))?);
-        self.delta.dropped.extend(
-            groups.iter().flat_map(|group| &group.files).map(|file| (file.name.clone(), 0)),
-        );
-        self.written += groups.len();
-        Ok(())
+        let old =
+            |group: &Group| OldFiles::of_cell(index, &group.files, self.pieces.get(&group.cell()));
+        let old = groups.iter().map(old).collect::<Result<Vec<_>>>()?;
+        self.rewriter.rewrite(index, &old, index.schema()?, &self.new_cells, transaction)
     }
 }

@@ -5,7 +5,6 @@
 //! the inner one. So each pair is found once, and the two sides need not share their cells.
 
 use gridwright_catalog::split::Split;
-use gridwright_crs::Crs;
 use gridwright_geometry::rect::Rect;
 use gridwright_partition::sindex::Sindex;
 use gridwright_records::codec::Codec;
@@ -52,8 +51,7 @@ impl JoinPlan {
         let data = &self.inputs[side].data;
         let cell_size = HeldRecords::limit(memory, HELD_SHARE) / GROWTH;
         let records = RecordSettings {
-            // Nobody is to be warned about an index that only the join reads.
-            columns: ColumnOptions { crs: Some(Crs::Unknown), ..ColumnOptions::default() },
+            columns: ColumnOptions::default(),
             policy: data.policy,
             compress: Some(Codec::None),
             // The rest is for the sample, and for what the allocator keeps of the try to hold a side.
@@ -77,6 +75,8 @@ impl JoinPlan {
                 schema,
                 preamble: Vec::new(),
                 escape_check: data.escape_check,
+                policy: data.policy,
+                unnamed_point: None,
                 inputs: Vec::new(),
             },
             dir,

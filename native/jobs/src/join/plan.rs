@@ -50,12 +50,14 @@ fn open_side(
 ) -> Result<(Dataset, Projection)> {
     let (store, columns) = (&join.store, join.columns[side].clone());
     let settings = RecordSettings { columns, policy: join.policy, ..RecordSettings::default() };
-    let data = Dataset::open(store, &join.paths[side], &settings, join.threads, progress)?;
+    let mut data = Dataset::open(store, &join.paths[side], &settings, join.threads, progress)?;
     let values = if let Wanted::Rows(values) = wanted { *values } else { TextValues::Verbatim };
+    if *wanted != Wanted::Count {
+        data.schema = data.schema.read_for(values);
+    }
     let types = match *wanted != Wanted::Count && data.schema.needs_types_for(values) {
         true => all_column_types(store, &data, join.threads, progress)?,
-        false => column_types(store, &data.name, &data.splits, data.read_options(), FIRST_RECORDS)?
-            .of_any_encoding(),
+        false => column_types(store, &data.name, &data.splits, data.read_options(), FIRST_RECORDS)?,
     };
     let projection = Projection::new(&data.schema, data.schema.as_stored_table(&types)?, values);
     Ok((data, projection))

@@ -151,6 +151,13 @@ impl CellFiles {
 
     /// Closes every file, and says what was written.
     pub fn finish(mut self, progress: &mut dyn FnMut() -> Result<()>) -> Result<Fragment> {
+        if self.output.needs_a_file && lock(&self.slots).is_empty() {
+            let open = Some(self.directory.open(Destination::Unplaced, 0)?);
+            lock(&self.slots).insert(
+                Destination::Unplaced,
+                Arc::new(Mutex::new(Slot { open, ..Slot::default() })),
+            );
+        }
         let destinations: Vec<Destination> = lock(&self.slots).keys().copied().collect();
         destinations.into_iter().try_for_each(|destination| self.close(destination, progress))?;
         let mut files = self.closers().finish(progress)?;

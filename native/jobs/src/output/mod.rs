@@ -43,6 +43,8 @@ pub struct TaskOutput {
     pub is_staged: bool,
     /// Whether each file is read again once it is closed, since older ones will go for it.
     pub reads_back: bool,
+    /// Whether it writes a file even if it has no rows, so that other tools find the columns.
+    pub needs_a_file: bool,
 }
 
 /// The files that a task has made so far.

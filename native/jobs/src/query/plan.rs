@@ -138,7 +138,11 @@ impl<'a> Searched<'a> {
     }
 
     fn reading(self, search: &Search, request: Request, parses: bool) -> Result<Reading> {
-        let schema = parses
+        // The values of text are checked as its records are parsed.
+        let has_checks = request.schema.is_some_and(|it| {
+            it.as_text().is_ok_and(|it| it.encoding.is_some() || !it.types.is_empty())
+        });
+        let schema = (parses || has_checks)
             .then(|| request.schema.map_or_else(|| self.schema(), Ok).cloned())
             .transpose()?;
         let (policy, escape_check, is_of_index) = match self {

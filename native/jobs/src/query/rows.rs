@@ -16,6 +16,7 @@ use gridwright_tables::rows::column_types::ColumnTypes;
 use gridwright_tables::rows::from_text::RowMaker;
 use gridwright_tables::rows::result_schema::ResultSchema;
 use gridwright_tables::schema::Schema;
+use gridwright_text::layout::Layout;
 
 use super::filter::{Filter, Search};
 use super::plan::Request;
@@ -47,17 +48,21 @@ pub(crate) struct ScanRows {
 impl ScanRows {
     pub fn new(question: Question, values: TextValues, progress: &Progress) -> Result<Self> {
         let (searched, search) = (question.source.searched(&question.store), &question.search);
-        let own = searched.schema()?;
+        let own = &searched.schema()?.clone().read_for(values);
         let plan = |request| searched.plan(search, request);
-        let text_tasks =
-            own.as_text().is_ok().then(|| plan(Request::of(RecordForm::Row))).transpose()?;
+        let text_tasks = own
+            .as_text()
+            .is_ok()
+            .then(|| plan(Request { schema: Some(own), ..Request::of(RecordForm::Row) }))
+            .transpose()?;
         let needs_types = own.needs_types_for(values);
         let types = match &text_tasks {
-            Some(tasks) => types_of_matches(searched, search, tasks, needs_types, progress)?,
+            Some(tasks) => {
+                types_of_matches(searched, own.as_text()?, search, tasks, needs_types, progress)?
+            }
             None => ColumnTypes::default(),
         };
-        let table =
-            own.as_stored_table(&if needs_types { types } else { types.of_any_encoding() })?;
+        let table = own.as_stored_table(&types)?;
         let mut inputs = [Projection::new(own, table, values)];
         let catalogue = Catalogue::new(&mut inputs, false);
         let chosen = catalogue.select(question.select.as_deref())?;
@@ -82,12 +87,12 @@ impl ScanRows {
 /// `all_needed`, the first show how many columns there are.
 fn types_of_matches(
     searched: Searched,
+    layout: &Layout,
     search: &Search,
     tasks: &[ScanTask],
     all_needed: bool,
     progress: &Progress,
 ) -> Result<ColumnTypes> {
-    let layout = searched.schema()?.as_text()?;
     let (limit, all) = (
         Limit::new((!all_needed).then_some(FIRST_RECORDS as u64)),
         Mutex::new(RowMaker::new(layout).types),

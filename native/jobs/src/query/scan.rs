@@ -187,9 +187,9 @@ impl Scan {
 
     fn print_lines(&self, source: &OpenInput, progress: &Progress, print: Print) -> Result<u64> {
         // The header waits for the first match, so that a filter which is refused prints nothing.
-        let header = Mutex::new(source.saved_schema().and_then(|schema| schema.header()));
+        let header = Mutex::new(source.saved_schema().and_then(|it| it.as_layout().whole_header()));
         let print_header =
-            || lock(&header).take().map_or(Ok(()), |line| print(&[line, b"\n"].concat()));
+            || lock(&header).take().map_or(Ok(()), |line| print(&[&line[..], b"\n"].concat()));
         let limit = Limit::new(self.limit);
         limit.settle(source.searched(&self.store).print_lines(
             &self.search,

@@ -64,6 +64,7 @@ impl WriterOptions {
             has_checksums: true,
             is_staged: false,
             reads_back: false,
+            needs_a_file: false,
         };
         Self { output, records: RecordSettings::default(), is_kind_chosen: true }
     }
@@ -125,6 +126,9 @@ pub(crate) fn check_honoured(columns: &ColumnOptions) -> Result<()> {
     let setting = match columns.header {
         HeaderChoice::Present => Setting::Header,
         _ if columns.spans_lines => Setting::Multiline,
+        _ if columns.encoding.is_some() => Setting::Encoding,
+        _ if !columns.types.is_empty() => Setting::Type,
+        _ if columns.layer.is_some() => Setting::Layer,
         _ => return Ok(()),
     };
     Err(Error::Usage(message![

@@ -5,7 +5,6 @@ use gridwright_records::file_split::FileSplit;
 use gridwright_records::record_reader::RecordChecker;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_storage::reader::Reader;
-use gridwright_text::column_options::ColumnOptions;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::file::metadata::PageIndexPolicy;
@@ -27,7 +26,7 @@ impl CoveringChecker {
     pub fn open(file: Reader, split: &FileSplit, schema: &TableSchema) -> Result<Self> {
         let damaged = |problem: String| Error::damaged(&split.path, problem);
         let file = ParquetFile::open(file, &split.path, split.end, PageIndexPolicy::Optional)?;
-        if let Some(difference) = file.table(&[], &ColumnOptions::default())?.difference(schema) {
+        if let Some(difference) = file.stored_table()?.difference(schema) {
             return Err(damaged(format!("it differs from the index's manifest: {difference}")));
         }
         let leaves =

@@ -7,11 +7,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
+use arrow_schema::{Fields, Schema};
 use bytes::Bytes;
 use gridwright_records::unreadable::{guarded, unreadable};
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::parallel::lock;
-use gridwright_runtime::units::KIB;
+use gridwright_runtime::units::{KIB, MIB};
 use gridwright_storage::reader::Reader;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -23,7 +24,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, PageIndexPolicy, RowGroupMeta
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use crate::rows::dictionaries::with_wide_codes;
+use super::columns::FileColumns;
 
 #[derive(Clone)]
 pub(crate) struct Chunks(Arc<Shared>);
@@ -31,7 +32,7 @@ pub(crate) struct Chunks(Arc<Shared>);
 struct Shared {
     file: Mutex<Reader>,
     size: u64,
-    /// No page is larger than the largest column chunk.
+    /// No page is larger than the largest column chunk can be.
     largest_page: AtomicU64,
     /// The library passes on only the text of an error, and a failed disk is no damaged file.
     failure: Mutex<Option<io::Error>>,
@@ -113,6 +114,7 @@ pub(crate) struct ParquetFile {
     pub path: String,
     chunks: Chunks,
     pub footer: ArrowReaderMetadata,
+    pub columns: Arc<FileColumns>,
 }
 
 impl ParquetFile {
@@ -132,14 +134,10 @@ impl ParquetFile {
             failure: Mutex::new(None),
         }));
         let options = ArrowReaderOptions::new().with_page_index_policy(page_index);
-        let mut footer = chunks.call(path, || ArrowReaderMetadata::load(&chunks, options))?;
-        let schema = with_wide_codes(footer.schema());
-        if schema != **footer.schema() {
-            let (metadata, options) =
-                (footer.metadata().clone(), ArrowReaderOptions::new().with_schema(schema.into()));
-            footer = chunks.call(path, || ArrowReaderMetadata::try_new(metadata, options))?;
-        }
-        let file = Self { path: path.into(), chunks, footer };
+        let footer = chunks.call(path, || ArrowReaderMetadata::load(&chunks, options))?;
+        let columns = Arc::new(guarded(path, || Ok(FileColumns::of(&footer)))?);
+        let file = Self { path: path.into(), chunks, footer, columns };
+        let file = file.read_as(file.columns.as_read.clone())?;
         let columns = file.row_groups().iter().flat_map(RowGroupMetaData::columns);
         let sizes = columns.clone().map(|column| i128::from(column.compressed_size()));
         if sizes.clone().any(|it| it < 0) || sizes.sum::<i128>() > size.into() {
@@ -150,9 +148,27 @@ impl ParquetFile {
         if rows.clone().any(|it| it < 0) || rows.sum::<i128>() != declared.into() {
             return Err(unreadable(path, "its row groups do not add up to its rows"));
         }
-        let largest = columns.map(|column| column.uncompressed_size()).max().unwrap_or(0);
+        // Some writers give a chunk's compressed size for both. No codec gets much beyond this ratio in practice.
+        const MOST_COMPRESSION: i64 = 1024;
+        let most = |it: &ColumnChunkMetaData| {
+            it.uncompressed_size()
+                .max(it.compressed_size().saturating_mul(MOST_COMPRESSION).min(64 * MIB as i64))
+        };
+        let largest = columns.map(most).max().unwrap_or(0);
         file.chunks.0.largest_page.store(largest.max(0) as u64, Relaxed);
         Ok(file)
+    }
+
+    /// The same file, whose readers give these types.
+    pub fn read_as(&self, fields: Fields) -> Result<Self> {
+        if fields == *self.footer.schema().fields() {
+            return Ok(self.clone());
+        }
+        let schema = Schema::new_with_metadata(fields, self.footer.schema().metadata().clone());
+        let options = ArrowReaderOptions::new().with_schema(schema.into());
+        let footer =
+            self.call(|| ArrowReaderMetadata::try_new(self.footer.metadata().clone(), options))?;
+        Ok(Self { footer, ..self.clone() })
     }
 
     pub fn row_groups(&self) -> &[RowGroupMetaData] {
@@ -226,28 +242,47 @@ impl ParquetFile {
         {
             return Ok(0);
         }
-        let first_page = || {
-            SerializedPageReader::new(Arc::new(self.chunks.clone()), column, rows as usize, None)?
-                .get_next_page()
+        Ok(self
+            .dictionary(column, rows)?
+            .unwrap_or_default()
+            .iter()
+            .map(Bytes::len)
+            .max()
+            .unwrap_or(0) as u64)
+    }
+
+    pub fn pages(
+        &self,
+        column: &ColumnChunkMetaData,
+        rows: u64,
+    ) -> Result<SerializedPageReader<Chunks>> {
+        self.call(|| {
+            SerializedPageReader::new(Arc::new(self.chunks.clone()), column, rows as usize, None)
+        })
+    }
+
+    /// The values in the dictionary of a chunk of byte arrays, if it has one.
+    pub fn dictionary(
+        &self,
+        column: &ColumnChunkMetaData,
+        rows: u64,
+    ) -> Result<Option<Vec<Bytes>>> {
+        let mut pages = self.pages(column, rows)?;
+        let Some(Page::DictionaryPage { buf, .. }) = self.call(|| pages.get_next_page())? else {
+            return Ok(None);
         };
-        let Some(Page::DictionaryPage { buf, .. }) = self.call(first_page)? else { return Ok(0) };
-        let (mut rest, mut longest) = (&buf[..], 0);
+        let (mut rest, mut all) = (&buf[..], Vec::new());
         while let Some((length, values)) = rest.split_first_chunk() {
-            let length = (u32::from_le_bytes(*length) as usize).min(values.len());
-            (rest, longest) = (&values[length..], longest.max(length));
+            let value;
+            (value, rest) =
+                values.split_at((u32::from_le_bytes(*length) as usize).min(values.len()));
+            all.push(buf.slice_ref(value));
         }
-        Ok(longest as u64)
+        Ok(Some(all))
     }
 
     pub fn reader(&self) -> ParquetRecordBatchReaderBuilder<Chunks> {
-        self.reader_as(self.footer.clone())
-    }
-
-    pub fn reader_as(
-        &self,
-        footer: ArrowReaderMetadata,
-    ) -> ParquetRecordBatchReaderBuilder<Chunks> {
-        ParquetRecordBatchReaderBuilder::new_with_metadata(self.chunks.clone(), footer)
+        ParquetRecordBatchReaderBuilder::new_with_metadata(self.chunks.clone(), self.footer.clone())
     }
 
     /// Calls the library, and gives whatever goes wrong the file's name.

@@ -1,24 +1,20 @@
 //! A user's Parquet file: its columns, and its row groups as splits.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use gridwright_crs::Crs;
-use gridwright_records::file_split::{FileSplit, FolderValues, UserFile};
+use gridwright_records::file_split::{FileSplit, UserFile};
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::units::MIB;
 use gridwright_storage::store::Store;
 use gridwright_text::column_options::ColumnOptions;
-use gridwright_text::input::Content;
 use parquet::file::metadata::PageIndexPolicy;
 
 use super::file::ParquetFile;
-use super::geo_metadata::{self, Declared};
-use super::{folder_keys, read};
-use crate::input::{InputFile, LocatedInput};
-use crate::rows::column_choice::Candidates;
-use crate::rows::schema::{GeometrySource, TableSchema};
-use crate::schema::Schema;
+use super::read;
+use crate::common_table::FileTable;
+use crate::input::TableFile;
+use crate::types::facts::Role;
+use crate::types::pandas::UNNAMED_INDEX;
 
 const MAGIC: [u8; 4] = *b"PAR1";
 
@@ -60,72 +56,36 @@ impl ParquetInput {
     }
 }
 
-impl ParquetFile {
-    /// Its own columns, and then those of the `folders`' keys that it lacks.
-    pub fn table(
-        &self,
-        folders: &[(String, Option<String>)],
-        options: &ColumnOptions,
-    ) -> Result<TableSchema> {
-        let Declared { columns, primary, covering, .. } = Declared::of(self, options.crs.as_ref())
-            .map_err(|problem| Error::input(&self.path, problem))?;
-        let own = self.footer.schema();
-        let kept = own.fields().iter().filter(|field| Some(field.name()) != covering.as_ref());
-        let mut fields: Vec<_> = kept.map(|field| (**field).clone()).collect();
-        let mut table = TableSchema::new(Vec::new(), GeometrySource::Encoded(0), Crs::Unknown);
-        for (key, value) in folders {
-            if fields.iter().all(|field| field.name() != key) {
-                fields.push(folder_keys::field(key, value.as_deref()));
-                table.folder_keys.push(key.clone());
-            }
-        }
-        let mut metadata = own.metadata().clone();
-        metadata.remove(geo_metadata::KEY);
-        table.arrow = Arc::new(arrow_schema::Schema::new_with_metadata(fields, metadata));
-        let first_rows = || {
-            const ROWS: usize = 200;
-            let mut reader = self.call(|| self.reader().with_batch_size(ROWS).build())?;
-            self.call(|| reader.next().transpose())
-        };
-        let table = TableSchema { further: columns, covering, ..table };
-        Candidates { name: &self.path, table, primary, first_rows: &first_rows }.choose(options)
-    }
-}
-
-impl InputFile for ParquetInput {
+impl TableFile for ParquetInput {
     fn name(&self) -> &str {
         &self.file.path
     }
 
-    fn content(&self) -> Content {
-        let has_rows = self.file.row_groups().iter().any(|group| group.num_rows() > 0);
-        if has_rows { Content::Records } else { Content::OneRow }
+    fn may_have_rows(&self) -> bool {
+        self.file.row_groups().iter().any(|group| group.num_rows() > 0)
     }
 
-    fn detect_schema(&self, options: &ColumnOptions) -> Result<Schema> {
-        Ok(self.file.table(&folder_keys::of(&self.file.path), options)?.into())
-    }
-
-    fn locate(
-        &self,
-        schema: &Schema,
-        options: &ColumnOptions,
-        decided_by: &str,
-    ) -> Result<LocatedInput> {
-        // Jobs leave files without rows, whose columns often have no types.
-        if self.content() != Content::Records {
-            return Ok(LocatedInput::default());
+    fn tables(&self, options: &ColumnOptions) -> Result<Vec<FileTable>> {
+        let (file, mut facts) = (&self.file, self.file.facts());
+        if let Some((column, name)) = &file.columns.unsupported {
+            let problem = format!(
+                "the column {column:?} has the type {name}, which gridwright cannot keep whole"
+            );
+            return Err(Error::input(&file.path, problem + "; write it as text, or leave it out"));
         }
-        let (path, folders) = (&self.file.path, folder_keys::of(&self.file.path));
-        let table = self.file.table(&folders, options)?;
-        table.check_like(path, schema, decided_by)?;
-        let used = folders.into_iter().filter(|(key, _)| table.folder_keys.contains(key));
-        let folder_values: FolderValues = used.collect();
-        let split = |range| FileSplit {
-            folder_values: folder_values.clone(),
-            ..read::split(path, range, self.size)
-        };
-        let splits = self.ranges().into_iter().map(split).collect();
-        Ok(LocatedInput::of_table(splits, Some(table)))
+        if file.range_index().is_some_and(|(column, _)| column == UNNAMED_INDEX) {
+            facts.set_role(UNNAMED_INDEX, Role::RowNumbers);
+        }
+        let fields = (0..file.columns.carried.len()).map(|root| file.with_categories(root));
+        let table = file.table(fields.collect::<Result<_>>()?, options)?;
+        Ok(vec![FileTable { name: file.path.clone(), table, facts }])
+    }
+
+    fn splits(&self) -> Result<Vec<FileSplit>> {
+        Ok(self
+            .ranges()
+            .into_iter()
+            .map(|range| read::split(&self.file.path, range, self.size))
+            .collect())
     }
 }

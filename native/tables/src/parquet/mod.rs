@@ -1,15 +1,19 @@
 //! Parquet in, whatever its writer, and GeoParquet 1.1 out.
 
+mod category_chunk;
 mod check;
 mod column_order;
+mod columns;
 mod covering;
 mod file;
-mod folder_keys;
 mod geo_metadata;
 mod input;
+mod int96;
 mod prune;
 mod read;
 pub(crate) mod sink;
+mod statistics;
+mod table;
 mod write;
 
 use gridwright_partition::sindex::Sindex;
@@ -21,6 +25,7 @@ use gridwright_storage::reader::Reader;
 use gridwright_text::column_options::ColumnOptions;
 
 use self::check::CoveringChecker;
+pub(crate) use self::statistics::facts_of_stored;
 use self::write::ParquetPacker;
 use crate::cell_format::{CellFormat, Encoding, FileBody, StoredFile};
 use crate::input::TableFormat;
@@ -30,10 +35,11 @@ const EXTENSION: &str = ".parquet";
 
 pub(crate) const TABLE: TableFormat = TableFormat {
     name: read::NAME,
+    title: "Parquet",
     has_row_groups: true,
     is_named: |_, file| Ok(input::has_extension(&file.path)),
     has_magic: input::has_magic,
-    inspect: |store, file| Ok(Box::new(input::ParquetInput::open(store, file)?)),
+    inspect: |store, file, _| Ok(Box::new(input::ParquetInput::open(store, file)?)),
     open: read::open,
 };
 

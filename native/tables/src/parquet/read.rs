@@ -3,39 +3,36 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::TimestampSecondType;
-use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::{DataType, FieldRef, TimeUnit};
-use gridwright_records::file_split::{FileSplit, FolderValues, OpenSplit, Origin};
+use arrow_array::{ArrayRef, Int64Array};
+use arrow_schema::{DataType, TimeUnit};
+use gridwright_crs::Crs;
+use gridwright_geometry::outline::Kind;
+use gridwright_records::file_split::{FileSplit, OpenSplit, Origin};
 use gridwright_records::framing::{Framing, TableFraming};
-use gridwright_records::source::{RecordForm, Source};
+use gridwright_records::source::Source;
 use gridwright_records::unreadable::unreadable;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::units::MIB;
-use gridwright_text::column_options::ColumnOptions;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
-};
-use parquet::basic::Type;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::file::metadata::PageIndexPolicy;
 
 use super::file::{GroupRows, ParquetFile};
-use super::folder_keys;
+use super::geo_metadata::Declared;
+use super::int96;
 use super::prune::Covering;
 use crate::input::ReadOptions;
-use crate::rows::source::{ColumnBatch, ColumnReader, TableSource};
+use crate::rows::columns::as_iso_wkb;
+use crate::rows::source::{ColumnBatch, ColumnReader, MOST_BATCH_ROWS, RowNumbers, TableSource};
+use crate::rows::wanted::{WantedColumn, wanted_columns};
+use crate::types::carried::is_bytes;
+use crate::types::pandas::RangeIndex;
 
 pub(crate) const NAME: &str = "parquet";
 
 /// A split has the row groups that start in its range.
 pub(crate) fn split(path: &str, range: Range<u64>, file_size: u64) -> FileSplit {
-    FileSplit::new(
-        path,
-        range,
-        Framing::Table(TableFraming { table: NAME.into(), file_size, layer: 0 }),
-    )
+    FileSplit::new(path, range, Framing::Table(TableFraming::new(NAME, file_size, 0)))
 }
 
 pub(crate) fn open(
@@ -50,17 +47,19 @@ pub(crate) fn open(
     let file = ParquetFile::open(file, &split.path, framing.file_size, page_index)?;
     let schema = match options.schema {
         Some(schema) => schema.as_table()?.clone(),
-        None => file.table(&[], &ColumnOptions::default())?,
+        None => file.stored_table()?,
     };
-    let fields: Vec<FieldRef> = match options.form {
-        RecordForm::Geometry => {
-            schema.source_columns().iter().map(|&at| schema.fields()[at].clone()).collect()
-        }
-        _ => schema.fields().to_vec(),
-    };
-    let in_file = fields.iter().filter(|field| !split.folder_values.contains_key(field.name()));
-    let root = |field: &FieldRef| file.call(|| file.footer.schema().index_of(field.name()));
-    let roots = in_file.map(root).collect::<Result<Vec<_>>>()?;
+    let columns = wanted_columns(split, framing, origin, &schema, options.form);
+    let root_of = |column: &WantedColumn| file.footer.schema().index_of(&column.name).ok();
+    let mut roots = Vec::from_iter(columns.iter().filter_map(root_of));
+    roots.sort_unstable();
+    roots.dedup();
+    let suppliers =
+        columns.iter().map(|it| Supplier::of(&file, &roots, it)).collect::<Result<_>>()?;
+    let in_nanoseconds = columns
+        .iter()
+        .filter(|it| matches!(it.data_type, DataType::Timestamp(TimeUnit::Nanosecond, _)));
+    let file = int96::with_nanoseconds(file.clone(), in_nanoseconds.filter_map(root_of))?;
 
     let starts: Vec<u64> = file.row_group_ranges().map(|range| range.start).collect();
     let [first, end] = [split.start, split.end].map(|edge| starts.partition_point(|&it| it < edge));
@@ -82,7 +81,7 @@ pub(crate) fn open(
         file.row_size(&file.row_groups()[it.group], &leaves).map(|size| size.max(most))
     };
     let read_size = wanted.iter().try_fold(0, size_in)?;
-    check_old_timestamps(&file, &roots, first..end)?;
+    int96::check(&file, &leaves, first..end)?;
 
     let builder = (file.reader())
         .with_projection(ProjectionMask::roots(file.footer.parquet_schema(), roots))
@@ -100,94 +99,55 @@ pub(crate) fn open(
     let reader = RowGroups {
         batches,
         file,
-        fields,
-        folder_values: split.folder_values.clone(),
+        suppliers,
         row_size,
         rows: first_row..first_row + rows,
         next_row: first_row,
         is_filtered,
     };
-    TableSource::boxed(reader, &split.path, &schema, options)
+    TableSource::boxed(reader, columns, &split.path, &schema, options)
 }
 
-/// So many rows spread the cost of a batch, and still fit the processor's cache.
 pub(crate) fn batch_rows(row_size: usize) -> usize {
-    const MOST_ROWS: usize = 2048;
-    (MIB / row_size.max(1)).clamp(1, MOST_ROWS)
+    (MIB / row_size.max(1)).clamp(1, MOST_BATCH_ROWS)
 }
 
-/// Spark's and Hive's INT96 times are read as nanoseconds, as PyArrow reads them. Those wrap
-/// silently outside 1677 to 2262, where tables often have their 9999-12-31.
-fn check_old_timestamps(file: &ParquetFile, roots: &[usize], groups: Range<usize>) -> Result<()> {
-    const LIMIT: i64 = i64::MAX / 1_000_000_000;
-    let (types, arrow) = (file.footer.parquet_schema(), file.footer.schema());
-    let is_old = |&root: &usize| {
-        let stored = &types.root_schema().get_fields()[root];
-        stored.is_primitive()
-            && stored.get_physical_type() == Type::INT96
-            && matches!(arrow.field(root).data_type(), DataType::Timestamp(TimeUnit::Nanosecond, _))
-    };
-    let old: Vec<usize> = roots.iter().copied().filter(is_old).collect();
-    if old.is_empty() {
-        return Ok(());
-    }
-    let mut fields = arrow.fields().to_vec();
-    for &root in &old {
-        Arc::make_mut(&mut fields[root]).set_data_type(DataType::Timestamp(TimeUnit::Second, None));
-    }
-    let options =
-        ArrowReaderOptions::new().with_schema(Arc::new(arrow_schema::Schema::new(fields)));
-    let footer =
-        file.call(|| ArrowReaderMetadata::try_new(file.footer.metadata().clone(), options))?;
-    let builder = file.reader_as(footer).with_projection(ProjectionMask::roots(types, old));
-    let mut batches = file.call(|| builder.with_row_groups(groups.collect()).build())?;
-    while let Some(batch) = file.call(|| batches.next().transpose())? {
-        let wraps = |column: &ArrayRef| {
-            column
-                .as_primitive::<TimestampSecondType>()
-                .iter()
-                .flatten()
-                .any(|it| it.abs() >= LIMIT)
+/// Where a wanted column comes from.
+enum Supplier {
+    /// Its place among those that are read, and the GeoArrow encoding that is to become WKB.
+    Column(usize, Option<Kind>),
+    RangeIndex(RangeIndex),
+    Nothing,
+}
+
+impl Supplier {
+    fn of(file: &ParquetFile, roots: &[usize], wanted: &WantedColumn) -> Result<Self> {
+        let Some((root, own)) = file.footer.schema().column_with_name(&wanted.name) else {
+            let range = file.range_index().filter(|(column, _)| *column == wanted.name);
+            return Ok(range.map_or(Self::Nothing, |(_, range)| Self::RangeIndex(range)));
         };
-        if let Some(at) = batch.columns().iter().position(wraps) {
-            return Err(Error::input(
-                &file.path,
-                format!(
-                    "the INT96 column {:?} has a time outside 1677 to 2262; write it as TIMESTAMP_MICROS",
-                    batch.schema().field(at).name()
-                ),
-            ));
+        let mut geoarrow = None;
+        if own.data_type().is_nested() && is_bytes(&wanted.data_type) {
+            let declared = Declared::of(file, Some(&Crs::Unknown))
+                .map_err(|it| Error::input(&file.path, it))?;
+            geoarrow = declared.columns.get(&wanted.name).and_then(|it| it.geoarrow);
         }
+        Ok(Self::Column(roots.partition_point(|&it| it < root), geoarrow))
     }
-    Ok(())
 }
 
 struct RowGroups {
     file: ParquetFile,
     batches: ParquetRecordBatchReader,
-    fields: Vec<FieldRef>,
-    folder_values: FolderValues,
+    suppliers: Vec<Supplier>,
     row_size: usize,
     rows: Range<u64>,
     next_row: u64,
     is_filtered: bool,
 }
 
-impl RowGroups {
-    fn column(&self, batch: &RecordBatch, field: &FieldRef) -> Result<ArrayRef> {
-        if let Some(value) = self.folder_values.get(field.name()) {
-            return Ok(folder_keys::column(field, value.as_deref(), batch.num_rows()));
-        }
-        let column = batch.column_by_name(field.name());
-        let column = column.filter(|it| it.data_type().equals_datatype(field.data_type()));
-        let problem =
-            || format!("its column {:?} is not that of the plan or the index", field.name());
-        column.cloned().ok_or_else(|| Error::input(&self.file.path, problem()))
-    }
-}
-
 impl ColumnReader for RowGroups {
-    fn next(&mut self) -> Result<Option<ColumnBatch>> {
+    fn next(&mut self, _: &[WantedColumn]) -> Result<Option<ColumnBatch>> {
         let Some(batch) = self.file.call(|| self.batches.next().transpose())? else {
             return match self.is_filtered || self.next_row == self.rows.end {
                 true => Ok(None),
@@ -197,15 +157,23 @@ impl ColumnReader for RowGroups {
                 )),
             };
         };
-        let first_row = self.next_row;
-        self.next_row += batch.num_rows() as u64;
+        let rows = self.next_row..self.next_row + batch.num_rows() as u64;
+        self.next_row = rows.end;
+        let column = |supplier: &Supplier| -> Result<Option<ArrayRef>> {
+            Ok(match supplier {
+                Supplier::Column(at, None) => Some(batch.column(*at).clone()),
+                Supplier::Column(at, kind) => {
+                    Some(self.file.call(|| as_iso_wkb(batch.column(*at), *kind))?)
+                }
+                Supplier::RangeIndex(range) => Some(Arc::new(Int64Array::from_iter_values(
+                    rows.clone().map(|it| range.label(it)),
+                ))),
+                Supplier::Nothing => None,
+            })
+        };
         Ok(Some(ColumnBatch {
-            arrays: self
-                .fields
-                .iter()
-                .map(|field| self.column(&batch, field))
-                .collect::<Result<_>>()?,
-            first_row,
+            columns: self.suppliers.iter().map(column).collect::<Result<_>>()?,
+            rows: RowNumbers::Places(rows),
             bytes: batch.num_rows() * self.row_size,
             progress: (self.next_row - self.rows.start) as f32
                 / (self.rows.end - self.rows.start).max(1) as f32,

@@ -1,7 +1,7 @@
 //! Writes GeoParquet, for a cell or a result. Each thread that brings batches fills a row group of
 //! its own, and only the finished group is copied to the file under a lock.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, BufWriter};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -22,12 +22,15 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
+use super::category_chunk::CategoryChunk;
 use super::column_order::OlderOrder;
 use super::covering;
 use super::geo_metadata::{self, Contents};
 use crate::results::projection::TextValues;
 use crate::results::sink::{Output, Sink, SinkFormat};
 use crate::rows::result_schema::ResultSchema;
+use crate::types::categories;
+use crate::types::walk::rebuilt;
 
 pub(crate) const SINK: SinkFormat = SinkFormat {
     extension: "parquet",
@@ -69,7 +72,10 @@ struct OpenFile<'a> {
 
 struct RowGroup {
     schema: SchemaRef,
+    /// One for each leaf.
     writers: Vec<ArrowColumnWriter>,
+    /// By the places of their leaves, whose writers stay empty.
+    categories: BTreeMap<usize, CategoryChunk>,
     rows: usize,
     contents: Contents,
 }
@@ -123,18 +129,25 @@ impl<'a> ParquetSink<'a> {
             let idle = lock(&self.idle).pop();
             let mut group = idle.map_or_else(|| self.start_row_group(&columns), Ok)?;
             let count = (rows - done).min(ROW_GROUP_ROWS - group.rows);
-            let mut writers = group.writers.iter_mut();
+            let mut leaf = 0;
             for (field, column) in group.schema.fields().iter().zip(&columns) {
-                let leaves = compute_leaves(field, &column.slice(done, count))?;
-                leaves
-                    .iter()
-                    .zip(writers.by_ref())
-                    .try_for_each(|(leaf, writer)| writer.write(leaf))?;
+                let column = column.slice(done, count);
+                for values in compute_leaves(field, &column)? {
+                    match group.categories.get_mut(&leaf) {
+                        Some(chunk) => chunk.write(&column)?,
+                        None => group.writers[leaf].write(&values)?,
+                    }
+                    leaf += 1;
+                }
             }
             (group.rows, done) = (group.rows + count, done + count);
             group.contents.absorb(&contents);
-            let bytes: usize =
-                group.writers.iter().map(ArrowColumnWriter::get_estimated_total_bytes).sum();
+            let bytes: usize = group
+                .writers
+                .iter()
+                .map(ArrowColumnWriter::get_estimated_total_bytes)
+                .chain(group.categories.values().map(CategoryChunk::bytes))
+                .sum();
             if group.rows == ROW_GROUP_ROWS || bytes >= self.row_group_bytes {
                 self.append(group)?;
             } else {
@@ -151,31 +164,48 @@ impl<'a> ParquetSink<'a> {
         if let Some(output) = lock(&self.unopened).take() {
             *file = Some(self.open(output, first)?);
         }
-        let OpenFile { factory, schema, .. } = file.as_ref().ok_or_else(not_open)?;
+        let OpenFile { writer, factory, schema, .. } = file.as_ref().ok_or_else(not_open)?;
+        let leaves = writer.schema_descr();
+        let chunk = |leaf: usize| {
+            let field = self.schema.arrow.fields().get(leaves.get_column_root_idx(leaf))?;
+            Some((leaf, CategoryChunk::new(leaves.column(leaf), &categories::of(field)?)))
+        };
         // The number of a row group matters only to encryption.
         Ok(RowGroup {
             schema: schema.clone(),
             writers: factory.create_column_writers(0)?,
+            categories: (0..leaves.num_columns()).filter_map(chunk).collect(),
             rows: 0,
             contents: Contents::new(),
         })
     }
 
-    fn append(&self, group: RowGroup) -> Result<()> {
+    fn append(&self, mut group: RowGroup) -> Result<()> {
         let chunks =
             group.writers.into_iter().map(ArrowColumnWriter::close).collect::<Result<Vec<_>>>()?;
         let mut file = lock(&self.file);
         let file = file.as_mut().ok_or_else(not_open)?;
         file.contents.absorb(&group.contents);
         let mut writer = file.writer.next_row_group()?;
-        chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut writer))?;
+        for (leaf, chunk) in chunks.into_iter().enumerate() {
+            match group.categories.remove(&leaf) {
+                Some(own) => own.append_to(&mut writer, PAGE_ROWS)?,
+                None => chunk.append_to_row_group(&mut writer)?,
+            }
+        }
         writer.close().map(drop)
     }
 
     /// The columns as readers are to see them.
     fn fields(&self) -> Vec<Field> {
         let name = self.schema.covering.as_ref().filter(|_| self.schema.primary.is_some());
-        self.schema.fields().chain(name.map(|name| covering::field(name))).collect()
+        let written = |field: Field| {
+            rebuilt(&field, &mut |_, it| {
+                let is_ordered = categories::in_order(&it).is_some();
+                categories::without_list(it).with_dict_is_ordered(is_ordered)
+            })
+        };
+        self.schema.fields().map(written).chain(name.map(|name| covering::field(name))).collect()
     }
 
     fn open(&self, output: Output<'a>, first: &[ArrayRef]) -> Result<OpenFile<'a>> {

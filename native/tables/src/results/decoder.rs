@@ -199,7 +199,13 @@ impl<'a> Splitter<'a> {
     }
 
     fn add(&mut self, line: &[u8], maker: &mut RowMaker) -> Result<(), Malformed> {
-        let mut fields = self.layout.dialect().split(line);
+        let decoded = self
+            .layout
+            .other_encoding()
+            .map(|it| it.decode(line).ok_or(Malformed::Encoding))
+            .transpose()?;
+        let mut fields =
+            self.layout.dialect().split(decoded.as_deref().map_or(line, str::as_bytes));
         for place in &self.places {
             let value = fields.next_value()?.flatten();
             place.iter().for_each(|&at| self.columns[at].append_option(value.as_deref()));

@@ -27,6 +27,11 @@ impl Schema {
         matches!(self, Self::Text(it) if matches!(it.columns, Columns::GeoJson | Columns::Polygon))
     }
 
+    /// That which its records are read with for a result of such values.
+    pub fn read_for(self, values: TextValues) -> Self {
+        if self.needs_types_for(values) { self.decoded() } else { self }
+    }
+
     /// Whether every record must be seen before a result of such values can begin.
     pub fn needs_types_for(&self, values: TextValues) -> bool {
         self.has_open_columns() || self.as_text().is_ok() && values == TextValues::Typed

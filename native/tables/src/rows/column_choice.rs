@@ -2,7 +2,6 @@
 //! declares, by the usual names, and last by what the columns hold.
 
 use arrow_array::RecordBatch;
-use arrow_schema::DataType;
 use gridwright_crs::Crs;
 use gridwright_geometry::tree::Geometry;
 use gridwright_runtime::error::{Error, Result, listed};
@@ -16,19 +15,7 @@ use gridwright_text::values::geometry_field;
 
 use super::columns::{geometry_at, texts};
 use super::schema::{GeometryColumn, GeometrySource, TableSchema};
-
-fn value_type(data_type: &DataType) -> &DataType {
-    if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
-}
-
-fn is_binary(data_type: &DataType) -> bool {
-    use DataType::{Binary, BinaryView, FixedSizeBinary, LargeBinary};
-    matches!(value_type(data_type), Binary | LargeBinary | BinaryView | FixedSizeBinary(_))
-}
-
-fn is_text(data_type: &DataType) -> bool {
-    matches!(value_type(data_type), DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
-}
+use crate::types::carried::{is_bytes, is_text, value_type};
 
 /// A table whose geometry is still to be chosen. Its schema's `further` has every declared column
 /// of geometries, and its `source` means nothing yet.
@@ -79,7 +66,14 @@ impl Candidates<'_> {
             },
         };
         primary.crs = options.crs.clone().unwrap_or(primary.crs);
-        Ok(TableSchema { source, primary, ..self.table })
+        Ok(TableSchema {
+            source,
+            primary,
+            spans_lines: options.spans_lines,
+            encoding: options.encoding,
+            ..self.table
+        }
+        .with_wkb())
     }
 
     fn resolve(&self, names: &[String], options: &ColumnOptions) -> Result<Columns> {
@@ -104,7 +98,7 @@ impl Candidates<'_> {
             Columns::Geometry(at) if is_text(field(at).data_type()) => {
                 Some(GeometrySource::Text(at))
             }
-            Columns::Geometry(at) => (is_binary(field(at).data_type())
+            Columns::Geometry(at) => (is_bytes(field(at).data_type())
                 || self.table.further.contains_key(field(at).name()))
             .then_some(GeometrySource::Encoded(at)),
             Columns::Point(at) => at.iter().all(is_number).then_some(GeometrySource::Point(at)),
@@ -168,7 +162,7 @@ fn first_geometry(rows: &RecordBatch, name: &str) -> Option<Geometry> {
     let text = is_text(column.data_type()).then(|| texts(column).ok()).flatten();
     let geometry = |row| match &text {
         Some(text) => Geometry::of(|it| geometry_field(text.value(row).as_bytes(), it)).ok(),
-        None => is_binary(column.data_type()).then(|| geometry_at(column, None, row).ok())?,
+        None => is_bytes(column.data_type()).then(|| geometry_at(column, None, row).ok())?,
     };
     (0..rows.num_rows()).filter_map(geometry).find(|it| !it.is_null())
 }

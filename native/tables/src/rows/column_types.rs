@@ -1,22 +1,24 @@
 //! The types of the columns of text. A sample could miss the one word in a column of numbers, so
 //! the mappers look at every value, and no file is written before all of them have reported.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
-use arrow_schema::{DataType, Field, TimeUnit};
+use arrow_schema::{DataType, Field};
 use gridwright_crs::Crs;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::message;
 use gridwright_runtime::message::Message;
+use gridwright_runtime::setting::Setting;
 use gridwright_text::layout::Layout;
 use gridwright_text::layout::columns::Columns;
+use gridwright_text::layout::types::ColumnKey;
+use gridwright_text::typed_text::seen;
+use gridwright_text::value_type::ValueType;
 use serde::{Deserialize, Serialize};
 
-use super::field_marks::{JSON_EXTENSION, MEMBER_KEY, RAW_TEXT_KEY, is_json_column};
+use super::field_marks::{MEMBER_KEY, as_json_column, is_json_column};
 use super::schema::{GeometrySource, TableSchema, free_name};
-use super::typed_text::seen;
-
-/// More would be keys that are data, and every row would pay for each of them.
-pub(crate) const MAX_COLUMNS: usize = 10_000;
+use crate::types::value_types::data_type_of;
 
 /// What some records have shown.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -32,39 +34,18 @@ pub struct ColumnTypes {
 }
 
 impl ColumnTypes {
-    /// Those that give a table which was made from text its columns again.
+    /// Those that give a table which was made from text its columns again. Their layout has the types
+    /// of those that hold no text.
     pub fn of(table: &TableSchema) -> Self {
-        let bits_of = |field: &Field| match field.data_type() {
-            _ if is_json_column(field) => seen::JSON,
-            DataType::Binary => seen::TEXT | seen::BYTES,
-            own => {
-                let typed = [
-                    seen::INTEGER,
-                    seen::FLOAT,
-                    seen::BOOLEAN,
-                    seen::DATE,
-                    seen::LOCAL_TIME,
-                    seen::UTC_TIME,
-                ];
-                typed
-                    .into_iter()
-                    .find(|&bits| data_type(bits).as_ref() == Some(own))
-                    .unwrap_or(seen::TEXT)
-            }
-        };
-        let (mut types, Some(layout)) = (Self::default(), &table.text_input) else {
-            return Self::default();
-        };
-        let is_made = |at| {
-            table.encoded_column() == Some(at) && !matches!(layout.columns, Columns::Geometry(_))
-        };
-        for (at, field) in table.fields().iter().enumerate().filter(|(at, _)| !is_made(*at)) {
-            match field.metadata().get(MEMBER_KEY) {
-                Some(key) => {
-                    types.note_key(key, at, bits_of(field));
-                    types.ordered_keys.push(key.clone());
+        let mut types = Self::default();
+        for (at, (key, field)) in table.text_columns().enumerate() {
+            let bits = if is_json_column(field) { seen::JSON } else { seen::TEXT };
+            match key {
+                ColumnKey::Member(key) => {
+                    types.note_key(&key, at, bits);
+                    types.ordered_keys.push(key);
                 }
-                None => types.by_position.push(bits_of(field)),
+                ColumnKey::Position(_) => types.by_position.push(bits),
             }
         }
         types
@@ -78,12 +59,6 @@ impl ColumnTypes {
         self.ordered_keys = other.ordered_keys.max(std::mem::take(&mut self.ordered_keys));
     }
 
-    /// For a table whose text is passed on as it is, so that it need not be UTF-8.
-    pub fn of_any_encoding(mut self) -> Self {
-        self.by_position.iter_mut().for_each(|bits| *bits &= !seen::BYTES);
-        self
-    }
-
     pub(crate) fn note_key(&mut self, key: &str, place: usize, bits: u16) {
         match self.by_key.get_mut(key) {
             Some(known) => *known = (known.0.min(place), known.1 | bits),
@@ -95,8 +70,32 @@ impl ColumnTypes {
     pub fn table(&self, layout: &Layout) -> Result<TableSchema> {
         let names =
             if layout.columns == Columns::Polygon { Vec::new() } else { layout.column_names() };
-        let mut fields = Vec::new();
-        for at in 0..self.by_position.len().max(names.len()).max(layout.columns.least_width()) {
+        if let Some((header, encoding)) = layout.header.as_ref().zip(layout.encoding)
+            && encoding.decode(&header.0).is_none()
+        {
+            let remedy = message![
+                "; name the file's own encoding, as in ",
+                Setting::Encoding.to("windows-1252")
+            ];
+            return Err(Error::input(
+                "the input",
+                message![format!("its header is not in {encoding}"), remedy],
+            ));
+        }
+        let (mut fields, mut by_key, mut width) =
+            (Vec::new(), self.by_key.clone(), self.by_position.len());
+        for column in &layout.types {
+            match &column.key {
+                ColumnKey::Position(at) => width = width.max(at + 1),
+                ColumnKey::Member(key) => _ = by_key.entry(key.clone()).or_insert((usize::MAX, 0)),
+            }
+        }
+        let field = |name: String, key: ColumnKey, bits: u16| {
+            let value_type =
+                layout.type_of(&key).map(|it| it.value_type).or(ValueType::inferred_from(bits));
+            Field::new(name, value_type.map_or(DataType::Utf8, data_type_of), true)
+        };
+        for at in 0..width.max(names.len()).max(layout.columns.least_width()) {
             let name = names
                 .get(at)
                 .filter(|name| !name.is_empty())
@@ -107,32 +106,34 @@ impl ColumnTypes {
                     Field::new(name, DataType::Binary, true)
                 }
                 columns if columns.is_plain() && columns.numbers().contains(&at) => {
-                    field(name, seen::FLOAT)
+                    Field::new(name, DataType::Float64, true)
                 }
-                _ => field(name, self.by_position.get(at).copied().unwrap_or(0)),
+                _ => field(
+                    name,
+                    ColumnKey::Position(at),
+                    self.by_position.get(at).copied().unwrap_or(0),
+                ),
             });
         }
-        let mut keys: Vec<_> = self.by_key.iter().collect();
+        let mut keys: Vec<_> = by_key.iter().collect();
         keys.sort_by_cached_key(|(key, (place, _))| {
             (self.ordered_keys.iter().position(|it| it == *key), *place)
         });
         // A property keeps its name if a feature's own member, such as `id`, has it too.
-        let is_property = |name: &str| self.by_key.contains_key(&format!(".{name}"));
+        let is_property = |name: &str| by_key.contains_key(&format!(".{name}"));
         for (key, &(_, bits)) in keys {
             let name = match key.strip_prefix('.') {
                 Some(name) => name.into(),
                 None if is_property(&key[1..]) => format!("feature_{}", &key[1..]),
                 None => key[1..].to_owned(),
             };
-            let is_mixed = bits & !STRINGS != 0 && data_type(bits).is_none();
-            let mut field = field(free_name(&name, &fields), bits);
+            let column = ColumnKey::Member(key.clone());
+            let is_mixed = bits & !seen::STRINGS != 0
+                && ValueType::inferred_from(bits).is_none()
+                && layout.type_of(&column).is_none();
+            let mut field = field(free_name(&name, &fields), column, bits);
             field.metadata_mut().insert(MEMBER_KEY, key.clone());
-            if is_mixed {
-                let [key, name] = JSON_EXTENSION;
-                field.metadata_mut().insert(key, name);
-                field.metadata_mut().insert("ARROW:extension:metadata", "");
-            }
-            fields.push(field);
+            fields.push(if is_mixed { as_json_column(field) } else { field });
         }
         let source = match layout.columns {
             Columns::Geometry(column) => column,
@@ -142,7 +143,9 @@ impl ColumnTypes {
             }
         };
         let table = TableSchema::new(fields, GeometrySource::Encoded(source), self.crs(layout)?);
-        Ok(TableSchema { text_input: Some(layout.clone()), ..table }.as_stored())
+        let mut text_input = Layout { encoding: layout.other_encoding(), ..layout.clone() };
+        text_input.types.retain(|it| !it.is_inferred);
+        Ok(TableSchema { text_input: Some(text_input), ..table }.as_stored())
     }
 
     fn crs(&self, layout: &Layout) -> Result<Crs> {
@@ -158,30 +161,17 @@ impl ColumnTypes {
     }
 }
 
-/// What a JSON string can be.
-pub(crate) const STRINGS: u16 = seen::TEXT | seen::DATE | seen::LOCAL_TIME | seen::UTC_TIME;
-
-/// `None` if only text holds all the values.
-fn data_type(bits: u16) -> Option<DataType> {
-    let are_all = |allowed: u16| bits != 0 && bits & !allowed == 0;
-    Some(match bits {
-        _ if are_all(seen::INTEGER | seen::LONG_INTEGER) => DataType::Int64,
-        _ if are_all(seen::INTEGER | seen::FLOAT) => DataType::Float64,
-        seen::BOOLEAN => DataType::Boolean,
-        seen::DATE => DataType::Date32,
-        seen::LOCAL_TIME => DataType::Timestamp(TimeUnit::Microsecond, None),
-        seen::UTC_TIME => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
-        _ => return None,
-    })
-}
-
-fn field(name: String, bits: u16) -> Field {
-    if bits & seen::BYTES == 0 {
-        return Field::new(name, data_type(bits).unwrap_or(DataType::Utf8), true);
+impl TableSchema {
+    /// If it was made from text: each column that the text had, with its place there.
+    pub(crate) fn text_columns(&self) -> impl Iterator<Item = (ColumnKey, &Field)> {
+        let is_of_text = |&(at, _): &(usize, _)| {
+            self.text_input.as_ref().is_some_and(|it| {
+                self.encoded_column() != Some(at) || matches!(it.columns, Columns::Geometry(_))
+            })
+        };
+        self.fields().iter().enumerate().filter(is_of_text).map(|(at, field)| {
+            let member = field.metadata().get(MEMBER_KEY).cloned();
+            (member.map_or(ColumnKey::Position(at), ColumnKey::Member), &**field)
+        })
     }
-    log::warn!(
-        "the column {name:?} is not UTF-8, so it is stored as bytes; convert the input to get text"
-    );
-    Field::new(name, DataType::Binary, true)
-        .with_metadata(HashMap::from([(RAW_TEXT_KEY.into(), "true".into())]))
 }

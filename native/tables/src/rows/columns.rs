@@ -18,10 +18,10 @@ use gridwright_text::values::{geometry_field, is_null};
 
 use super::geoarrow;
 use super::record::{ArrowResult, RowRecord};
-use super::result_schema::plain_type;
 use super::schema::{GeometrySource, TableSchema};
 use super::text_columns::TextDecoder;
 use crate::schema::Schema;
+use crate::types::carried::plain_type;
 
 pub(crate) fn texts(column: &ArrayRef) -> ArrowResult<StringArray> {
     Ok(cast(column, &DataType::Utf8)?.as_string().clone())
@@ -52,6 +52,29 @@ pub(crate) fn geometry_at(
             outline,
         ),
     })
+}
+
+/// A column of WKB, or of GeoArrow's encoding of a type, as ISO WKB. What is malformed stays so.
+pub(crate) fn as_iso_wkb(column: &ArrayRef, geoarrow: Option<Kind>) -> ArrowResult<ArrayRef> {
+    let encoded = geoarrow.is_none().then(|| binaries(column)).transpose()?;
+    if encoded.as_ref().is_some_and(|it| !it.iter().flatten().any(wkb::is_extended)) {
+        return Ok(column.clone());
+    }
+    let (mut iso, mut bytes) = (BinaryBuilder::new(), Vec::new());
+    for row in 0..column.len() {
+        bytes.clear();
+        let own = encoded.as_ref().map(|it| it.value(row));
+        let geometry = match own {
+            Some(own) => Geometry::of(|outline| wkb::trace(own, outline)),
+            None => geometry_at(column, geoarrow, row),
+        };
+        match geometry {
+            Ok(geometry) => geometry.write_wkb(&mut bytes),
+            Err(_) => bytes.extend_from_slice(own.unwrap_or_default()),
+        }
+        iso.append_option(column.is_valid(row).then_some(&bytes));
+    }
+    Ok(Arc::new(iso.finish()))
 }
 
 /// The columns that give the rows' geometries.
@@ -157,7 +180,9 @@ impl ValueCodec {
     pub fn new(schema: &TableSchema) -> ArrowResult<Self> {
         let columns: Vec<usize> =
             (0..schema.fields().len()).filter(|&at| Some(at) != schema.encoded_column()).collect();
-        let field = |&at: &usize| SortField::new(narrowed_type(schema.fields()[at].data_type()));
+        let field = |&at: &usize| {
+            SortField::new(narrowed_type(&plain_type(schema.fields()[at].data_type())))
+        };
         Ok(Self { converter: RowConverter::new(columns.iter().map(field).collect())?, columns })
     }
 
@@ -168,7 +193,7 @@ impl ValueCodec {
         (!columns.is_empty()).then(|| self.converter.convert_columns(&columns)).transpose()
     }
 
-    /// Dictionaries come back as their values, and decimals narrowed.
+    /// Decimals come back narrowed.
     fn decode(&self, records: &[RowRecord]) -> ArrowResult<Vec<ArrayRef>> {
         let parser = self.converter.parser();
         self.converter.convert_rows(records.iter().map(|record| parser.parse(record.values)))

@@ -14,17 +14,19 @@ use gridwright_records::batch::{Batch, BatchBuffer, BatchSink, SetAside, Span};
 use gridwright_records::dialect::find_nearby;
 use gridwright_runtime::error::{Error, Place, Result};
 use gridwright_text::coordinates::{is_nan, ungrouped};
-use gridwright_text::json_keys::{json_string, members};
 use gridwright_text::layout::Layout;
-use gridwright_text::layout::columns::{Columns, DecimalMark};
+use gridwright_text::layout::columns::Columns;
+use gridwright_text::layout::types::MAX_COLUMNS;
+use gridwright_text::line_values::classify_json;
 use gridwright_text::parser::Parser;
+use gridwright_text::record_schema::RecordSchema;
+use gridwright_text::typed_text::{classify, seen};
 use gridwright_text::values::is_null;
 use memchr::memchr;
 
-use super::column_types::{ColumnTypes, MAX_COLUMNS, STRINGS};
+use super::column_types::ColumnTypes;
 use super::packed_text::{LONG, NULL, write_value};
 use super::record::{RowRecord, malformed_row};
-use super::typed_text::{self, classify, seen};
 
 /// Turns one mapper's lines into rows, and notes the types of their values.
 pub struct RowMaker {
@@ -84,6 +86,12 @@ impl RowMaker {
                 self.types.srids.extend(geometry.srid);
             }
         }
+        let decoded = self
+            .layout
+            .other_encoding()
+            .map(|it| it.decode(line).ok_or(Malformed::Encoding))
+            .transpose()?;
+        let line = decoded.as_deref().map_or(line, str::as_bytes);
         match self.layout.columns {
             Columns::GeoJson => self.add_members(&without_python_constants(line)),
             Columns::Point(_) | Columns::Box(_) if bounds.is_some() && self.is_plain(line) => {
@@ -129,18 +137,12 @@ impl RowMaker {
         }
         let bits = &mut self.types.by_position[column];
         if *bits & seen::TEXT == 0 {
-            let mark = if self.layout.decimal_mark == DecimalMark::Comma { b',' } else { b'.' };
-            *bits |= classify(trimmed, mark);
+            *bits |= classify(trimmed, self.layout.decimal_byte());
         }
     }
 
     fn add_fields(&mut self, line: &[u8]) -> Result<(), Malformed> {
-        let (columns, mut fields) = (self.layout.columns, self.layout.dialect().split(line));
-        if columns == Columns::Polygon {
-            let corners = fields.next().transpose()?.and_then(typed_text::float).unwrap_or(0.0);
-            fields.by_ref().take(2 * corners as usize).try_for_each(|field| field.map(drop))?;
-        }
-        let is_utf8 = line.is_ascii() || str::from_utf8(line).is_ok();
+        let (columns, mut fields) = (self.layout.columns, self.layout.column_fields(line)?);
         let mut at = 0;
         while let Some(value) = fields.next_value()? {
             let trimmed = value.as_deref().unwrap_or_default().trim_ascii();
@@ -154,47 +156,14 @@ impl RowMaker {
             };
             write_value(&mut self.values, kept.as_deref());
             self.note_type(at, trimmed);
-            if !is_utf8 && str::from_utf8(trimmed).is_err() {
-                self.types.by_position[at] |= seen::BYTES;
-            }
             at += 1;
         }
         Ok(())
     }
 
     fn add_members(&mut self, line: &[u8]) -> Result<(), Malformed> {
-        /// These are in the geometry, or follow from it.
-        const SPENT: [&str; 5] = ["type", "geometry", "geometries", "coordinates", "bbox"];
-        let (mut all, is_geojson) = (Vec::new(), self.layout.json_keys.is_empty());
-        for (name, value) in members(line).ok_or(Malformed::GeoJson)? {
-            match members(value.get().as_bytes()).filter(|_| is_geojson && name == "properties") {
-                None if !is_geojson => {
-                    let is_geometry = self.layout.json_keys == [&*name];
-                    all.extend((!is_geometry).then(|| (format!(".{name}"), value)))
-                }
-                Some(properties) => {
-                    all.extend(properties.into_iter().map(|(name, it)| (format!(".{name}"), it)))
-                }
-                None if SPENT.contains(&&*name)
-                    || name == "properties" && value.get() == "null" => {}
-                None => all.push((format!("/{name}"), value)),
-            }
-        }
-        for (place, (key, value)) in all.into_iter().enumerate() {
-            let json = value.get().as_bytes();
-            let bits = match json {
-                b"null" => 0,
-                [b'"', text @ .., b'"'] => match json_string(json) {
-                    Some(_) => Some(classify(text, b'.') & STRINGS)
-                        .filter(|&it| it != 0)
-                        .unwrap_or(seen::TEXT),
-                    // Half of a surrogate pair has no UTF-8.
-                    None => seen::JSON,
-                },
-                _ => {
-                    Some(classify(json, b'.')).filter(|&it| it != seen::TEXT).unwrap_or(seen::JSON)
-                }
-            };
+        for (place, (key, json)) in self.layout.column_members(line)?.into_iter().enumerate() {
+            let bits = classify_json(json);
             self.types.note_key(&key, place, bits);
             write_value(&mut self.values, Some(key.as_bytes()));
             write_value(&mut self.values, Some(json).filter(|_| bits != 0));
@@ -235,7 +204,11 @@ impl BatchSink for AsRows<'_> {
             Some(Ok(row)) => row.write(&mut record),
             // A table's `_skipped` has one record a line.
             _ if line.contains(&b'\n') => {
-                let cause = self.maker.parser.bounds(line).err().unwrap_or(Malformed::OutsideValid);
+                let cause = self
+                    .maker
+                    .layout
+                    .cause_of_skipped(line)
+                    .unwrap_or_else(|| Malformed::OutsideValid.to_string());
                 let text = serde_json::Value::from(String::from_utf8_lossy(line)).to_string();
                 let row = if str::from_utf8(line).is_ok() { text } else { format!("{line:?}") };
                 return self

@@ -8,7 +8,6 @@ use arrow_array::types::Float64Type;
 use arrow_schema::DataType;
 use gridwright_geometry::malformed::Malformed;
 use gridwright_geometry::outline::{Axes, Kind, Outline};
-use gridwright_geometry::rect::Rect;
 
 pub(crate) fn trace(
     array: &dyn Array,
@@ -71,7 +70,7 @@ fn vertices(
         let value = |(values, first, step): &Strided| values[first + row * step];
         let (x, y) = (value(&columns[0]), value(&columns[1]));
         if !(may_be_empty && x.is_nan() && y.is_nan()) {
-            Rect::point(x, y).is_usable().then(|| outline.vertex(x, y)).ok_or(Malformed::Number)?;
+            outline.vertex(x, y);
             outline.further(columns[2..].iter().map(value));
         }
     }

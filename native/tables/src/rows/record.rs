@@ -83,7 +83,7 @@ impl RecordReader for RowReader {
 
 pub(crate) const CAUSE_KEY: &str = "cause";
 
-pub(crate) fn malformed_row(cause: Malformed, row: &[u8]) -> Vec<u8> {
+pub(crate) fn malformed_row(cause: impl ToString, row: &[u8]) -> Vec<u8> {
     let cause = serde_json::Value::from(cause.to_string());
     [format!(r#"{{"{CAUSE_KEY}":{cause},"row":"#).as_bytes(), row, b"}"].concat()
 }

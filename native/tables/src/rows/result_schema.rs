@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_schema::{Field, Schema, SchemaRef};
 use gridwright_crs::Crs;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::schema::{GeometryColumn, TableSchema, load_arrow, save_arrow};
+use crate::types::carried::plain_type;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ResultSchema {
@@ -35,17 +36,6 @@ impl From<&TableSchema> for ResultSchema {
             primary: table.encoded_column(),
             covering: table.covering.clone(),
         }
-    }
-}
-
-/// Dictionaries and views share their values between rows, so a few rows could hold on to the
-/// memory of many, and their size in bytes would not be known.
-pub(crate) fn plain_type(declared: &DataType) -> DataType {
-    match declared {
-        DataType::Dictionary(_, values) => plain_type(values),
-        DataType::Utf8View => DataType::Utf8,
-        DataType::BinaryView => DataType::Binary,
-        other => other.clone(),
     }
 }
 

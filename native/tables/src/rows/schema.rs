@@ -8,17 +8,25 @@ use arrow_schema::{DataType, Field, Fields, SchemaRef};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gridwright_crs::Crs;
 use gridwright_geometry::outline::Kind;
+use gridwright_records::dialect::Quoting;
 use gridwright_records::record_reader::RecordReader;
-use gridwright_text::column_options::ColumnOptions;
+use gridwright_runtime::error::Result;
+use gridwright_text::column_options::{ColumnOptions, column_number};
+use gridwright_text::encoding::TextEncoding;
 use gridwright_text::layout::columns::{Columns, DecimalMark};
+use gridwright_text::layout::types::{is_geometry_column, unknown_column};
 use gridwright_text::layout::{Layout, Line};
 use gridwright_text::record_schema::RecordSchema;
+use gridwright_text::value_type::ValueType;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::csv_fields::header_line;
-use super::dictionaries::with_wide_codes;
 use super::record::{CAUSE_KEY, RowReader};
+use crate::types::carried::{carried, plain_type, tidied};
+use crate::types::metadata::schema_for;
+use crate::types::unify::are_stored_alike;
+use crate::types::value_types::{retyped, type_name};
 
 /// The 0-based columns that give a row's geometry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,9 +62,15 @@ pub struct TableSchema {
     pub further: BTreeMap<String, GeometryColumn>,
     /// The column of boxes, which is computed anew for every file.
     pub covering: Option<String>,
-    /// The columns that come from the names of folders.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) folder_keys: Vec<String>,
+    /// For each column whose files differ in its type, the first file that has each.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) type_origins: BTreeMap<String, Vec<String>>,
+    /// Whether its values may hold line breaks when they are CSV.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spans_lines: bool,
+    /// That which the user named for the text in its files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) encoding: Option<TextEncoding>,
     /// The text that the rows came from, which explains the lines in `_skipped`.
     pub text_input: Option<Layout>,
     #[serde(skip)]
@@ -80,14 +94,22 @@ pub(crate) fn save_arrow<S: Serializer>(
     serializer.serialize_str(&parquet::arrow::encode_arrow_schema(schema))
 }
 
+/// From the text that `save_arrow` makes.
+pub(crate) fn decode_arrow(text: &str) -> Result<arrow_schema::Schema, String> {
+    let bytes = BASE64_STANDARD.decode(text).map_err(|it| it.to_string())?;
+    arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).map_err(|it| it.to_string())
+}
+
 pub(crate) fn load_arrow<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<SchemaRef, D::Error> {
-    let bytes =
-        BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(D::Error::custom)?;
-    let saved = arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).map_err(D::Error::custom)?;
-    // Indexes of cd4ae1f have the codes of their first input.
-    Ok(Arc::new(with_wide_codes(&saved)))
+    let saved = decode_arrow(&String::deserialize(deserializer)?).map_err(D::Error::custom)?;
+    // Indexes of cd4ae1f have the codes and the metadata of their first input.
+    let saved = arrow_schema::Schema::new_with_metadata(
+        Fields::from_iter(saved.fields().iter().map(|it| tidied(it))),
+        saved.metadata().clone(),
+    );
+    Ok(Arc::new(schema_for(saved.fields().clone(), &[&saved])))
 }
 
 /// `wanted`, or else the first of `wanted_1`, `wanted_2` and so on that is free. Many readers
@@ -110,7 +132,9 @@ impl TableSchema {
             primary: GeometryColumn { crs, ..GeometryColumn::default() },
             further: BTreeMap::new(),
             covering: None,
-            folder_keys: Vec::new(),
+            type_origins: BTreeMap::new(),
+            spans_lines: false,
+            encoding: None,
             text_input: None,
             header: Header::default(),
         }
@@ -180,7 +204,7 @@ impl TableSchema {
         }
         stored.source = GeometrySource::Encoded(column);
         stored.covering = Some(free_name(self.covering.as_deref().unwrap_or("bbox"), &fields));
-        stored.folder_keys.clear();
+        (stored.type_origins, stored.spans_lines, stored.encoding) = Default::default();
         stored.with_fields(fields)
     }
 
@@ -195,26 +219,88 @@ impl TableSchema {
             decimal_mark: DecimalMark::Point,
             header: self.header().map(|line| Line(line.to_vec())),
             crs: Some(self.primary.crs.clone()),
+            quoting: Quoting { spans_lines: self.spans_lines, ..Quoting::default() },
             ..Layout::new(columns, b',')
         }
     }
 
-    /// How the columns of `other` differ, if so much that both cannot share an index.
+    /// With WKB in the place of GeoArrow's encodings, in which the files of one table may differ.
+    pub fn with_wkb(mut self) -> Self {
+        let (mut fields, primary) = (self.own_fields(), self.encoded_column());
+        for (at, field) in fields.iter_mut().enumerate() {
+            let column = if Some(at) == primary {
+                Some(&mut self.primary)
+            } else {
+                self.further.get_mut(field.name())
+            };
+            if column.and_then(|it| it.geoarrow.take()).is_some() {
+                *field = Field::new(field.name(), DataType::Binary, field.is_nullable());
+            }
+        }
+        self.with_fields(fields)
+    }
+
+    /// The types that the user chose, by their places among these `names`, which start with its own.
+    pub(crate) fn chosen_types(
+        &self,
+        names: &[String],
+        types: &[(String, ValueType)],
+    ) -> Result<BTreeMap<usize, ValueType>> {
+        let place = |(name, value_type): &(String, ValueType)| match column_number(name, names)
+            .filter(|&at| at < names.len())
+        {
+            Some(at)
+                if Some(at) == self.encoded_column() || self.further.contains_key(&names[at]) =>
+            {
+                Err(is_geometry_column(name))
+            }
+            Some(at) => Ok((at, *value_type)),
+            None => Err(unknown_column(name, names)),
+        };
+        types.iter().map(place).collect()
+    }
+
+    pub(crate) fn with_types(&self, types: &[(String, ValueType)]) -> Result<Self> {
+        let mut fields = self.own_fields();
+        for (at, value_type) in self.chosen_types(&self.names(), types)? {
+            fields[at] = retyped(&fields[at], value_type);
+        }
+        Ok(Self { arrow: Arc::new(schema_for(fields.into(), &[&self.arrow])), ..self.clone() })
+    }
+
+    /// Whether files of both are one table for other tools.
+    pub fn is_stored_like(&self, other: &Self) -> bool {
+        let has = |own: &Arc<Field>| {
+            other.fields().find(own.name()).is_some_and(|it| are_stored_alike(own, it.1))
+        };
+        self.fields().len() == other.fields().len() && self.fields().iter().all(has)
+    }
+
+    /// How the columns of `other` differ, if the one cannot describe files of the other.
     pub fn difference(&self, other: &Self) -> Option<String> {
         let type_in = |schema: &Self, name: &str| {
-            schema.fields().find(name).map(|(_, field)| field.data_type().clone())
+            let (_, field) = schema.fields().find(name)?;
+            Some(if schema.further.contains_key(name) {
+                DataType::Binary
+            } else {
+                plain_type(carried(field).data_type())
+            })
         };
         for name in self.names().iter().chain(&other.names()) {
             match (type_in(self, name), type_in(other, name)) {
                 (Some(own), Some(theirs)) if own.equals_datatype(&theirs) => {}
-                _ if self.folder_keys.contains(name) && other.folder_keys.contains(name) => {}
                 (Some(own), Some(theirs)) => {
+                    let (own, theirs) = (type_name(&own), type_name(&theirs));
                     return Some(format!("the column {name:?} is {own} here, and {theirs} there"));
                 }
                 (Some(_), None) => return Some(format!("the column {name:?} is missing there")),
                 (None, _) => return Some(format!("the column {name:?} is missing here")),
             }
         }
+        self.geometry_difference(other)
+    }
+
+    pub(crate) fn geometry_difference(&self, other: &Self) -> Option<String> {
         let source = |it: &Self| -> Vec<String> {
             it.source_columns().iter().map(|&at| it.fields()[at].name().clone()).collect()
         };
@@ -234,22 +320,6 @@ impl TableSchema {
             let is_alike = (own.is_spherical, own.epoch) == (theirs.is_spherical, theirs.epoch);
             (!is_alike).then(|| "the geometries' edges or epochs differ".into())
         })
-    }
-
-    /// Makes room for the nulls of `other`, and for its folders' names that are no integers.
-    pub fn widened_by(self, other: &Self) -> Self {
-        let widen = |mut field: Field| {
-            if let Some((_, theirs)) = other.fields().find(field.name()) {
-                field.set_nullable(field.is_nullable() || theirs.is_nullable());
-                if self.folder_keys.contains(field.name()) && *theirs.data_type() == DataType::Utf8
-                {
-                    field.set_data_type(DataType::Utf8);
-                }
-            }
-            field
-        };
-        let fields = self.own_fields().into_iter().map(widen).collect();
-        self.with_fields(fields)
     }
 }
 

@@ -1,5 +1,6 @@
 //! From Arrow's batches to ours, for any file that is a table.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -18,32 +19,59 @@ use gridwright_records::unreadable::guarded;
 use gridwright_runtime::error::{Error, Place, Result};
 use gridwright_text::parser::Parser;
 
-use super::columns::{Geometries, ValueCodec, as_plain};
+use super::columns::{Geometries, ValueCodec};
 use super::record::{LENGTH_SIZE, RowRecord, malformed_row};
 use super::result_schema::ResultSchema;
 use super::schema::TableSchema;
 use super::to_text::RowPrinter;
+use super::wanted::WantedColumn;
 use crate::input::ReadOptions;
+
+/// So many rows spread the cost of a batch, and still fit the processor's cache.
+pub(crate) const MOST_BATCH_ROWS: usize = 2048;
 
 /// Some rows of a file.
 pub(crate) struct ColumnBatch {
-    /// Those of the schema; under `RecordForm::Geometry`, only its `source_columns`.
-    pub arrays: Vec<ArrayRef>,
-    /// How many rows of the file come before them.
-    pub first_row: u64,
+    /// For each wanted column the file's own, if it has one.
+    pub columns: Vec<Option<ArrayRef>>,
+    pub rows: RowNumbers,
     /// About how many bytes the whole rows have, before compression.
     pub bytes: usize,
     /// About what share of the split has now been read.
     pub progress: f32,
 }
 
+/// What messages call the rows of a batch.
+pub(crate) enum RowNumbers {
+    /// Their places in the file, counted from 0.
+    Places(Range<u64>),
+    Keys(Vec<i64>),
+}
+
+impl RowNumbers {
+    fn len(&self) -> usize {
+        match self {
+            Self::Places(places) => (places.end - places.start) as usize,
+            Self::Keys(keys) => keys.len(),
+        }
+    }
+
+    pub fn place(&self, name: &str, row: usize) -> Place {
+        match self {
+            Self::Places(places) => Place::Row(name.into(), places.start + row as u64 + 1),
+            Self::Keys(keys) => Place::Key(name.into(), keys[row]),
+        }
+    }
+}
+
 /// Reads a file's columns.
 pub(crate) trait ColumnReader: Send {
-    fn next(&mut self) -> Result<Option<ColumnBatch>>;
+    fn next(&mut self, wanted: &[WantedColumn]) -> Result<Option<ColumnBatch>>;
 }
 
 pub(crate) struct TableSource {
     reader: Box<dyn ColumnReader>,
+    wanted: Vec<WantedColumn>,
     path: String,
     schema: TableSchema,
     printed: Arc<ResultSchema>,
@@ -65,6 +93,7 @@ pub(crate) struct TableSource {
 impl TableSource {
     pub fn boxed(
         reader: impl ColumnReader + 'static,
+        wanted: Vec<WantedColumn>,
         path: &str,
         schema: &TableSchema,
         options: ReadOptions,
@@ -74,6 +103,7 @@ impl TableSource {
             |cause| Error::input(path, format!("a column's type is not supported: {cause}"));
         Ok(Box::new(Self {
             reader: Box::new(reader),
+            wanted,
             path: path.into(),
             schema: schema.clone(),
             printed: Arc::new(schema.into()),
@@ -118,8 +148,13 @@ impl TableSource {
         }
     }
 
-    fn pass_on(&mut self, columns: &ColumnBatch, sink: &mut dyn BatchSink) -> Result<()> {
-        let (arrays, path) = (&columns.arrays[..], self.path.clone());
+    fn pass_on(
+        &mut self,
+        arrays: &[ArrayRef],
+        rows: &RowNumbers,
+        sink: &mut dyn BatchSink,
+    ) -> Result<()> {
+        let path = self.path.clone();
         let failed = |cause: ArrowError| {
             Error::input(&path, format!("its rows cannot be converted: {cause}"))
         };
@@ -134,15 +169,14 @@ impl TableSource {
             _ => None,
         };
         if self.form == RecordForm::Numbered {
-            let plain =
-                self.printed.fields().zip(arrays).map(|(field, array)| as_plain(array, &field));
-            sink.begin_columns(&plain.collect::<Result<Vec<_>, _>>().map_err(failed)?);
+            sink.begin_columns(arrays);
         }
         let schema = self.printed.clone();
         let new_printer = || RowPrinter::new(&schema, arrays).map_err(failed);
         let is_text = matches!(self.form, RecordForm::Line | RecordForm::Csv);
         let mut printer = is_text.then(new_printer).transpose()?;
-        let admits_points = self.parses && !is_text && self.policy.valid.is_none();
+        let admits_points = self.parses && !is_text;
+        let harmless_area = self.policy.harmless_area().unwrap_or(Rect::PLANE);
         let (mut scratch, mut count) = (Vec::new(), 0);
         self.bytes.clear();
         for row in 0..sources[0].len() {
@@ -156,7 +190,7 @@ impl TableSource {
                 None => &[],
             };
             if let (true, Ok(Some(wkb))) = (admits_points, wkb)
-                && let Some(added) = self.add_point(count, wkb, values)
+                && let Some(added) = self.add_point(count, wkb, values, &harmless_area)
             {
                 count += added;
                 continue;
@@ -195,13 +229,12 @@ impl TableSource {
                     count += 1;
                 }
                 (Ok(Placement::Aside(reason @ SetAside::Malformed)), _) if !is_text => {
-                    let cause = parsed.err().unwrap_or(Malformed::OutsideValid);
+                    let cause = self.policy.check(parsed).err().unwrap_or(Malformed::OutsideValid);
                     sink.set_aside(&malformed_row(cause, &describe()?), reason)?;
                 }
                 (Ok(Placement::Aside(reason)), _) => sink.set_aside(record, reason)?,
                 (Err(cause), _) => {
-                    let place = Place::Row(path.clone(), columns.first_row + row as u64 + 1);
-                    return Err(Error::record(place, cause, &describe()?));
+                    return Err(Error::record(rows.place(&path, row), cause, &describe()?));
                 }
             }
         }
@@ -211,14 +244,20 @@ impl TableSource {
     /// The short way for the commonest row. It says how many records it has put at `place`, which is
     /// none outside the window, or `None` if the row needs a closer look.
     #[inline(always)]
-    fn add_point(&mut self, place: usize, wkb: &[u8], values: &[u8]) -> Option<usize> {
+    fn add_point(
+        &mut self,
+        place: usize,
+        wkb: &[u8],
+        values: &[u8],
+        harmless_area: &Rect,
+    ) -> Option<usize> {
         let wkb = <&[u8; wkb::POINT_SIZE]>::try_from(wkb).ok()?;
         let bounds = Rect::at(wkb::plain_point(wkb)?);
         if self.window.is_some_and(|window| !window.touches(&bounds)) {
             return Some(0);
         }
         let (start, length) = (self.bytes.len(), 2 * LENGTH_SIZE + wkb.len() + values.len());
-        (length <= self.policy.max_record).then_some(())?;
+        (length <= self.policy.max_record && harmless_area.holds(&bounds)).then_some(())?;
         RowRecord { wkb: Some(wkb), values }.write(&mut self.bytes);
         (self.buffer.boxes[place], self.buffer.spans[place]) = (bounds, Span { start, length });
         Some(1)
@@ -234,13 +273,21 @@ impl TableSource {
 
 impl Source for TableSource {
     fn read(&mut self, sink: &mut dyn BatchSink) -> Result<Option<usize>> {
-        let Some(columns) = guarded(&self.path, || self.reader.next())? else { return Ok(None) };
+        let Some(batch) = guarded(&self.path, || self.reader.next(&self.wanted))? else {
+            return Ok(None);
+        };
+        let ColumnBatch { columns, rows, bytes, progress } = batch;
+        let place_of = |row| rows.place(&self.path, row).to_string();
+        let conform = |(own, wanted): (_, &WantedColumn)| {
+            wanted.conform(own, rows.len(), &self.path, &place_of)
+        };
+        let arrays: Vec<ArrayRef> =
+            guarded(&self.path, || columns.into_iter().zip(&self.wanted).map(conform).collect())?;
         let read: usize =
-            columns.arrays.iter().map(|it| it.to_data().get_slice_memory_size().unwrap_or(0)).sum();
-        let rows = columns.arrays[0].len().max(1);
-        self.progress = columns.progress;
-        sink.expect_unread((columns.bytes.saturating_sub(read) / rows) as u64);
-        self.pass_on(&columns, sink).map(|()| Some(columns.bytes))
+            arrays.iter().map(|it| it.to_data().get_slice_memory_size().unwrap_or(0)).sum();
+        self.progress = progress;
+        sink.expect_unread((bytes.saturating_sub(read) / rows.len().max(1)) as u64);
+        self.pass_on(&arrays, &rows, sink).map(|()| Some(bytes))
     }
 
     fn progress(&self) -> f32 {

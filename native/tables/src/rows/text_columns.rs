@@ -2,21 +2,16 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use arrow_array::builder::NullBufferBuilder;
-use arrow_array::types::{Date32Type, Float64Type, Int64Type, TimestampMicrosecondType};
-use arrow_array::{
-    ArrayRef, ArrowPrimitiveType, BinaryArray, BooleanArray, PrimitiveArray, StringArray,
-};
-use arrow_schema::{ArrowError, DataType, Field, FieldRef};
+use arrow_array::ArrayRef;
+use arrow_schema::{ArrowError, FieldRef};
 use gridwright_text::json_keys::json_string;
 
 use super::field_marks::{MEMBER_KEY, is_json_column};
 use super::packed_text::next_value;
 use super::record::{ArrowResult, RowRecord};
 use super::schema::TableSchema;
-use super::typed_text;
+use crate::types::parse;
 
 /// Gives the values of `RowMaker`'s rows their types.
 pub(crate) struct TextDecoder {
@@ -47,7 +42,7 @@ impl TextDecoder {
             if at == self.geometry_column {
                 rests.iter_mut().for_each(|rest| _ = next_value(rest));
             }
-            typed(field, rests.iter_mut().map(next_value))
+            parse::column(field.data_type(), rests.iter_mut().map(next_value))
         };
         self.fields.iter().enumerate().map(column).collect()
     }
@@ -63,7 +58,7 @@ impl TextDecoder {
             }
         }
         let column = |(field, values): (&FieldRef, &Vec<Option<Cow<[u8]>>>)| {
-            typed(field, values.iter().map(Option::as_deref))
+            parse::column(field.data_type(), values.iter().map(Option::as_deref))
         };
         self.fields.iter().zip(&columns).map(column).collect()
     }
@@ -74,49 +69,4 @@ fn unforeseen(text: &[u8]) -> ArrowError {
         "no mapper reported a value like {:?}",
         String::from_utf8_lossy(text)
     ))
-}
-
-/// Blanks around a value that is no text mean nothing.
-#[inline(always)]
-fn parsed<T>(value: Option<&[u8]>, parse: impl Fn(&[u8]) -> Option<T>) -> ArrowResult<Option<T>> {
-    match value.map(<[u8]>::trim_ascii) {
-        None | Some([]) => Ok(None),
-        Some(text) => parse(text).map(Some).ok_or_else(|| unforeseen(text)),
-    }
-}
-
-fn numbers<'a, T: ArrowPrimitiveType>(
-    values: impl ExactSizeIterator<Item = Option<&'a [u8]>>,
-    parse: impl Fn(&[u8]) -> Option<T::Native>,
-) -> ArrowResult<PrimitiveArray<T>> {
-    let (mut all, mut nulls) =
-        (Vec::with_capacity(values.len()), NullBufferBuilder::new(values.len()));
-    for value in values {
-        let number = parsed(value, &parse)?;
-        nulls.append(number.is_some());
-        all.push(number.unwrap_or_default());
-    }
-    Ok(PrimitiveArray::new(all.into(), nulls.finish()))
-}
-
-fn typed<'a>(
-    field: &Field,
-    values: impl ExactSizeIterator<Item = Option<&'a [u8]>>,
-) -> ArrowResult<ArrayRef> {
-    Ok(match field.data_type() {
-        DataType::Int64 => Arc::new(numbers::<Int64Type>(values, typed_text::integer)?),
-        DataType::Float64 => Arc::new(numbers::<Float64Type>(values, typed_text::float)?),
-        DataType::Date32 => Arc::new(numbers::<Date32Type>(values, typed_text::date)?),
-        DataType::Timestamp(_, zone) => {
-            let times = numbers::<TimestampMicrosecondType>(values, typed_text::microseconds)?;
-            Arc::new(times.with_timezone_opt(zone.clone()))
-        }
-        DataType::Boolean => Arc::new(
-            values
-                .map(|it| parsed(it, typed_text::boolean))
-                .collect::<ArrowResult<BooleanArray>>()?,
-        ),
-        DataType::Binary => Arc::new(values.collect::<BinaryArray>()),
-        _ => Arc::new(StringArray::try_from_binary(values.collect())?),
-    })
 }

@@ -8,7 +8,7 @@ use arrow_array::{Array, ArrayRef};
 use arrow_buffer::NullBuffer;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_json::writer::{EncoderOptions, NullableEncoder, make_encoder};
-use arrow_schema::{DataType, FieldRef};
+use arrow_schema::{ArrowError, DataType, FieldRef};
 use gridwright_geometry::tree::Geometry;
 
 use super::columns::geometry_at;
@@ -18,6 +18,7 @@ use super::quick_fields::QuickFields;
 use super::record::ArrowResult;
 use super::result_schema::ResultSchema;
 use super::schema::GeometryColumn;
+use crate::types::walk::leaves;
 
 fn write_json_string(out: &mut Vec<u8>, text: &str) {
     out.extend(serde_json::Value::from(text).to_string().bytes());
@@ -33,6 +34,8 @@ struct Column<'a> {
     formatter: ArrayFormatter<'a>,
     /// `None` for what JSON cannot hold, such as a map with numbers for keys.
     json: Option<NullableEncoder<'a>>,
+    /// The encoder of JSON would write its error in the place of a time that has no date.
+    has_times: bool,
 }
 
 impl Column<'_> {
@@ -46,8 +49,21 @@ impl Column<'_> {
         geometry_at(self.array, self.geometry?.geoarrow, row).ok()
     }
 
+    fn format(&self, row: usize, text: &mut String) -> ArrowResult<()> {
+        text.clear();
+        self.formatter.value(row).write(text).map_err(|cause| {
+            ArrowError::CastError(format!(
+                "only Parquet can hold a value of the column {:?} ({cause})",
+                self.field.name()
+            ))
+        })
+    }
+
     fn write_text(&mut self, row: usize, text: &mut String, out: &mut Vec<u8>) -> ArrowResult<()> {
         let is_nested = self.array.data_type().is_nested();
+        if is_nested && self.has_times {
+            self.format(row, text)?;
+        }
         match (self.geometry(row), &mut self.json) {
             (Some(geometry), _) => geometry.write_wkt(out),
             (None, Some(json)) if is_nested => json.encode(row, out),
@@ -56,8 +72,7 @@ impl Column<'_> {
                 out.extend(self.array.as_binary_opt::<i32>().map_or(&[][..], |it| it.value(row)));
             }
             _ => {
-                text.clear();
-                self.formatter.value(row).write(text)?;
+                self.format(row, text)?;
                 out.extend_from_slice(text.as_bytes());
             }
         }
@@ -75,6 +90,9 @@ impl Column<'_> {
                 Err(_) => write_json_string(out, &text),
             }
         } else {
+            if self.has_times {
+                self.format(row, &mut text)?;
+            }
             if let Some(json) = self.json.as_mut().filter(|_| self.geometry.is_none()) {
                 json.encode(row, out);
             }
@@ -112,6 +130,9 @@ impl<'a> RowPrinter<'a> {
                 geometry: schema.geometries[at].as_ref(),
                 formatter: ArrayFormatter::try_new(array, &TEXT)?,
                 json: make_encoder(field, array, &JSON).ok().filter(|_| !is_duration),
+                has_times: leaves(std::slice::from_ref(field))
+                    .iter()
+                    .any(|it| it.1.data_type().is_temporal()),
             })
         };
         Ok(Self {

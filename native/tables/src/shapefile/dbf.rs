@@ -1,5 +1,6 @@
 //! The attributes in a `.dbf`: dBASE's rows of fixed width.
 
+use std::borrow::Cow;
 use std::io::{self, BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,17 +9,23 @@ use arrow_array::{
     ArrayRef, BooleanArray, Date32Array, Decimal128Array, Float64Array, Int64Array, StringArray,
 };
 use arrow_schema::{DECIMAL128_MAX_PRECISION, DataType, Field};
-use encoding_rs::Encoding;
+use gridwright_geometry::malformed::Malformed;
 use gridwright_records::codec::damage::invalid;
-use gridwright_runtime::error::{Error, Result, excerpt};
+use gridwright_records::unreadable::read_error;
+use gridwright_runtime::error::{Error, Place, Result, excerpt};
+use gridwright_runtime::message;
+use gridwright_runtime::setting::Setting;
 use gridwright_runtime::units::KIB;
+use gridwright_text::encoding::TextEncoding;
+use gridwright_text::typed_text;
 
-use super::parts::{Part, error};
+use super::code_page;
+use super::parts::Part;
 use crate::rows::schema::free_name;
-use crate::rows::typed_text;
+use crate::types::carried::is_text;
 
-pub(crate) const LONGEST_HEADER: u64 = u16::MAX as u64;
 const DESCRIPTOR: usize = 32;
+const LONGEST_NAME: usize = 10;
 const END_OF_FIELDS: u8 = 0x0d;
 const DELETED: u8 = b'*';
 
@@ -30,42 +37,14 @@ pub(crate) enum Row {
 pub(crate) struct Dbf {
     file: BufReader<Box<dyn Part>>,
     name: String,
-    encoding: &'static Encoding,
+    encoding: TextEncoding,
+    /// Whether the encoding is more than an assumption.
+    is_declared: bool,
     /// With each one's bytes in a row.
     columns: Vec<(Field, Range<usize>)>,
     row_size: usize,
     rows: u32,
     rows_read: u32,
-}
-
-/// The encoding that a `.cpg` names, or else the header's language byte, or else UTF-8.
-fn encoding(cpg: Option<&str>, language: u8) -> Option<&'static Encoding> {
-    let by_language = match language {
-        0x03 | 0x57..=0x59 => "1252",
-        0x13 | 0x7b => "932",
-        0x4d | 0x7a => "936",
-        0x4e | 0x79 => "949",
-        0x4f | 0x78 => "950",
-        0x26 | 0x65 => "866",
-        0xc8 => "1250",
-        0xc9 => "1251",
-        0xca => "1254",
-        0xcb => "1253",
-        _ => "65001",
-    };
-    let name = cpg.unwrap_or(by_language).to_ascii_lowercase();
-    let number = name.trim_start_matches("ansi").trim_start_matches("cp").trim();
-    let label = match (number, number.strip_prefix("8859")) {
-        ("65001" | "utf 8", _) => "utf-8".into(),
-        ("932", _) => "shift_jis".into(),
-        ("936", _) => "gbk".into(),
-        ("950", _) => "big5".into(),
-        ("866", _) => "ibm866".into(),
-        (_, Some(part)) => format!("iso-8859-{}", part.trim_start_matches(['-', '_'])),
-        _ if number.parse::<u32>().is_ok() => format!("windows-{number}"),
-        _ => name.clone(),
-    };
-    Encoding::for_label(label.as_bytes())
 }
 
 fn data_type(code: u8, width: usize, decimals: u8) -> Option<DataType> {
@@ -83,23 +62,25 @@ fn data_type(code: u8, width: usize, decimals: u8) -> Option<DataType> {
 }
 
 impl Dbf {
-    pub fn open(part: Box<dyn Part>, cpg: Option<&str>, name: &str) -> Result<Self> {
+    /// The `chosen` encoding takes the place of that which the `.cpg` or the file declares.
+    pub fn open(
+        part: Box<dyn Part>,
+        cpg: Option<&str>,
+        chosen: Option<TextEncoding>,
+        name: &str,
+    ) -> Result<Self> {
         let (mut file, mut header) = (BufReader::with_capacity(256 * KIB, part), [0; DESCRIPTOR]);
-        file.read_exact(&mut header).map_err(|it| error(name, it))?;
+        file.read_exact(&mut header).map_err(|it| read_error(name, it))?;
         let [_, _, _, _, r0, r1, r2, r3, h0, h1, s0, s1, .., language, _, _] = header;
         let mut descriptors =
             vec![0; usize::from(u16::from_le_bytes([h0, h1])).saturating_sub(DESCRIPTOR)];
-        file.read_exact(&mut descriptors).map_err(|it| error(name, it))?;
-        let unknown = || {
-            Error::input(
-                name,
-                format!("its .cpg names the unknown encoding {:?}", cpg.unwrap_or_default()),
-            )
-        };
+        file.read_exact(&mut descriptors).map_err(|it| read_error(name, it))?;
+        let declared = chosen.or_else(|| code_page::declared(cpg, language));
         let mut dbf = Self {
             file,
             name: name.into(),
-            encoding: encoding(cpg, language).ok_or_else(unknown)?,
+            encoding: declared.unwrap_or(TextEncoding::utf8()),
+            is_declared: declared.is_some(),
             columns: Vec::new(),
             row_size: u16::from_le_bytes([s0, s1]).into(),
             rows: u32::from_le_bytes([r0, r1, r2, r3]),
@@ -111,7 +92,14 @@ impl Dbf {
             descriptors.chunks_exact(DESCRIPTOR).take_while(|it| it[0] != END_OF_FIELDS)
         {
             let label = descriptor[..11].split(|&byte| byte == 0).next().unwrap_or_default();
-            let label = dbf.text(label).ok_or_else(|| dbf.wrong_value("a column's name", label))?;
+            let label = dbf.text(label, LONGEST_NAME).ok_or_else(|| {
+                let problem = format!(
+                    "the name {:?} is not in {}; name the file's own encoding with ",
+                    excerpt(label),
+                    dbf.encoding
+                );
+                Error::input(name, message![problem, Setting::Encoding])
+            })?;
             let (code, width) = (descriptor[11], usize::from(descriptor[16]));
             let data_type = data_type(code, width, descriptor[17]).ok_or_else(|| {
                 let code = char::from(code);
@@ -127,7 +115,10 @@ impl Dbf {
             start += width;
         }
         if start > dbf.row_size {
-            return Err(error(name, invalid("the columns of its .dbf are wider than its rows")));
+            return Err(read_error(
+                name,
+                invalid("the columns of its .dbf are wider than its rows"),
+            ));
         }
         Ok(dbf)
     }
@@ -156,41 +147,72 @@ impl Dbf {
         Ok(Some(Row::Present))
     }
 
-    fn text(&self, bytes: &[u8]) -> Option<String> {
-        self.encoding.decode_without_bom_handling_and_without_replacement(bytes).map(String::from)
+    /// A writer cuts text that does not fit a field of this `width`, even within a character. Without a
+    /// declaration, such an end is as likely a letter of another encoding.
+    fn text<'a>(&self, bytes: &'a [u8], width: usize) -> Option<Cow<'a, str>> {
+        let may_be_cut =
+            |text: &Cow<str>| self.is_declared || bytes.len() >= width && !text.is_ascii();
+        self.encoding.decode(bytes).or_else(|| self.encoding.decode_cut(bytes).filter(may_be_cut))
     }
 
-    fn wrong_value(&self, place: &str, value: &[u8]) -> Error {
-        let remedy = format!(
-            "correct it; if the text is not {}, name its encoding in a .cpg file",
-            self.encoding.name()
-        );
-        Error::input(&self.name, format!("{place} cannot be {:?}; {remedy}", excerpt(value)))
-    }
-
-    /// The columns of rows that `next_row` gave.
-    pub fn columns(&self, rows: &[u8], first_row: u64) -> Result<Vec<ArrayRef>> {
-        let column = |(field, bytes): &(Field, Range<usize>)| -> Result<ArrayRef> {
-            let values = Values { dbf: self, field, rows, bytes: bytes.clone(), first_row };
-            Ok(match field.data_type() {
-                DataType::Utf8 => {
-                    Arc::new(values.parse::<_, StringArray>(b"", |it| self.text(it))?)
+    /// Reads all the rows, since a column that is declared to hold integers may have other numbers.
+    pub fn settled_fields(mut self) -> Result<Vec<Field>> {
+        let is_whole =
+            |field: &Field| matches!(field.data_type(), DataType::Int64 | DataType::Decimal128(..));
+        let mut open =
+            Vec::from_iter((0..self.columns.len()).filter(|&at| is_whole(&self.columns[at].0)));
+        let mut row = Vec::new();
+        while !open.is_empty()
+            && self.next_row(&mut row).map_err(|it| read_error(&self.name, it))?.is_some()
+        {
+            open.retain(|&at| {
+                let (field, bytes) = &mut self.columns[at];
+                let text = row.get(bytes.clone()).map_or(&[][..], |it| unpadded(it).trim_ascii());
+                let is_float = typed_text::decimal(text, 0).is_none() && float(text).is_some();
+                if is_float {
+                    field.set_data_type(DataType::Float64);
                 }
-                DataType::Int64 => Arc::new(values.parse::<_, Int64Array>(b"*", integer::<i64>)?),
-                DataType::Float64 => Arc::new(
-                    values
-                        .parse::<_, Float64Array>(b"*", |it| typed_text::float(it.trim_ascii()))?,
-                ),
-                DataType::Boolean => Arc::new(values.parse::<_, BooleanArray>(b"?", boolean)?),
-                DataType::Date32 => Arc::new(values.parse::<_, Date32Array>(b"0 ", date)?),
-                wide => Arc::new(
-                    values
-                        .parse::<_, Decimal128Array>(b"*", integer::<i128>)?
-                        .with_data_type(wide.clone()),
-                ),
-            })
+                !is_float
+            });
+            row.clear();
+        }
+        Ok(self.fields())
+    }
+
+    /// A column of rows that `next_row` gave, if it has one of that name. It comes as near to the
+    /// `wanted` type as its text allows.
+    pub fn column(
+        &self,
+        name: &str,
+        wanted: &DataType,
+        rows: &[u8],
+        first_row: u64,
+    ) -> Result<Option<ArrayRef>> {
+        let Some((field, bytes)) = self.columns.iter().find(|it| it.0.name() == name) else {
+            return Ok(None);
         };
-        self.columns.iter().map(column).collect()
+        let values = Values { dbf: self, field, rows, bytes: bytes.clone(), first_row };
+        Ok(Some(match field.data_type() {
+            DataType::Utf8 => {
+                Arc::new(values.parse::<_, StringArray>(b"", |it| self.text(it, bytes.len()))?)
+            }
+            _ if is_text(wanted) => Arc::new(
+                values
+                    .parse::<_, StringArray>(b"", |it| self.text(it.trim_ascii(), bytes.len()))?,
+            ),
+            DataType::Boolean => Arc::new(values.parse::<_, BooleanArray>(b"?", boolean)?),
+            DataType::Date32 => Arc::new(values.parse::<_, Date32Array>(b"0 /", date)?),
+            DataType::Float64 => Arc::new(values.parse::<_, Float64Array>(b"*", float)?),
+            _ if wanted.is_floating() => {
+                Arc::new(values.parse::<_, Float64Array>(b"*", exact_float)?)
+            }
+            DataType::Int64 => {
+                Arc::new(values.parse::<_, Int64Array>(b"*", |it| integer(it)?.try_into().ok())?)
+            }
+            wide => Arc::new(
+                values.parse::<_, Decimal128Array>(b"*", integer)?.with_data_type(wide.clone()),
+            ),
+        }))
     }
 }
 
@@ -202,32 +224,57 @@ struct Values<'a> {
     first_row: u64,
 }
 
-impl Values<'_> {
+impl<'a> Values<'a> {
     /// A value is null if it is blank, or has only the bytes of `filler`.
     fn parse<T, A: FromIterator<Option<T>>>(
         &self,
         filler: &[u8],
-        parse: impl Fn(&[u8]) -> Option<T>,
+        parse: impl Fn(&'a [u8]) -> Option<T>,
     ) -> Result<A> {
-        let value = |(row, number): (&[u8], u64)| {
-            let padded = &row[self.bytes.clone()];
-            let text = &padded
-                [..padded.iter().rposition(|it| !b" \0".contains(it)).map_or(0, |at| at + 1)];
+        let value = |(row, number): (&'a [u8], u64)| {
+            let text = unpadded(&row[self.bytes.clone()]);
             if text.trim_ascii_start().iter().all(|byte| filler.contains(byte)) {
                 return Ok(None);
             }
-            let place = || format!("in row {number}, {:?}", self.field.name());
-            parse(text).map(Some).ok_or_else(|| self.dbf.wrong_value(&place(), text))
+            parse(text).map(Some).ok_or_else(|| self.wrong_value(number, text))
         };
         self.rows.chunks_exact(self.dbf.row_size).zip(self.first_row + 1..).map(value).collect()
     }
+
+    fn wrong_value(&self, row: u64, text: &[u8]) -> Error {
+        let (place, column) = (Place::Row(self.dbf.name.clone(), row), self.field.name());
+        if self.dbf.encoding.decode(text).is_none() {
+            return Error::record(place, Malformed::Encoding, text);
+        }
+        let problem = format!(
+            "the column {column:?} cannot hold {:?}. Correct it, or pass ",
+            excerpt(text.trim_ascii())
+        );
+        Error::input(
+            &place.to_string(),
+            message![problem, Setting::Type.to(format!("{column}=string"))],
+        )
+    }
 }
 
-fn integer<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
-    let text = str::from_utf8(text).ok()?.trim();
-    let zero_fraction =
-        text.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|it| it == b'0'));
-    zero_fraction.map_or(text, |(whole, _)| whole).parse().ok()
+/// Writers in C end a value with a zero byte, and may leave anything after that.
+fn unpadded(value: &[u8]) -> &[u8] {
+    let value = &value[..memchr::memchr(0, value).unwrap_or(value.len())];
+    &value[..value.iter().rposition(|&it| it != b' ').map_or(0, |at| at + 1)]
+}
+
+fn integer(text: &[u8]) -> Option<i128> {
+    let text = text.trim_ascii();
+    typed_text::integer(text).map(Into::into).or_else(|| typed_text::decimal(text, 0))
+}
+
+fn float(text: &[u8]) -> Option<f64> {
+    typed_text::float(text.trim_ascii()).or_else(|| typed_text::non_finite(text.trim_ascii()))
+}
+
+/// `None` for an integer that a double would round.
+fn exact_float(text: &[u8]) -> Option<f64> {
+    float(text).filter(|&value| integer(text).is_none_or(|whole| value as i128 == whole))
 }
 
 fn boolean(text: &[u8]) -> Option<bool> {
@@ -238,8 +285,12 @@ fn boolean(text: &[u8]) -> Option<bool> {
     }
 }
 
-/// `YYYYMMDD`.
+/// `YYYYMMDD`, or what GDAL takes beside it: `MM/DD/YYYY`.
 fn date(text: &[u8]) -> Option<i32> {
-    let digits: u32 = integer(text)?;
+    let digits = match *text.trim_ascii() {
+        [m1, m2, b'/', d1, d2, b'/', y1, y2, y3, y4] => integer(&[y1, y2, y3, y4, m1, m2, d1, d2]),
+        _ => integer(text),
+    };
+    let digits = u32::try_from(digits?).ok()?;
     typed_text::days(digits / 10_000, digits / 100 % 100, digits % 100)
 }

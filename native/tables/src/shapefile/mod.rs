@@ -1,56 +1,79 @@
 //! Shapefiles, loose or zipped, as tables.
 //!
-//! The `shapefile` crate is not used: it allocates whatever a damaged record declares, and its
-//! rows and shapes part ways after a deleted row.
+//! The `shapefile` and `dbase` crates are not used: the first allocates whatever a damaged record
+//! declares, and its rows and shapes part ways after a deleted row. The second reads every number as a
+//! double, which changes long integers.
 
+mod code_page;
 mod dbf;
 mod parts;
+mod rings;
 mod shapes;
 
 use std::io::Read;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_array::builder::BinaryBuilder;
 use arrow_schema::{DataType, Field};
 use gridwright_crs::{Crs, prj};
 use gridwright_records::file_split::{FileSplit, OpenSplit, UserFile};
 use gridwright_records::framing::{Framing, TableFraming};
-use gridwright_records::source::{RecordForm, Source};
-use gridwright_records::unreadable::unreadable;
+use gridwright_records::source::Source;
+use gridwright_records::unreadable::{read_error, unreadable};
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::units::{KIB, MIB};
 use gridwright_storage::store::Store;
 use gridwright_text::column_options::ColumnOptions;
-use gridwright_text::input::Content;
+use gridwright_text::encoding::TextEncoding;
 
 use self::dbf::Dbf;
 use self::parts::{Layer, is_input};
 use self::shapes::Shapes;
-use crate::input::{InputFile, LocatedInput, ReadOptions, TableFormat};
+use crate::common_table::FileTable;
+use crate::input::{ReadOptions, TableFile, TableFormat};
+use crate::layers::chosen_layer;
 use crate::rows::schema::{GeometrySource, TableSchema, free_name};
-use crate::rows::source::{ColumnBatch, ColumnReader, TableSource};
-use crate::schema::Schema;
+use crate::rows::source::{ColumnBatch, ColumnReader, MOST_BATCH_ROWS, RowNumbers, TableSource};
+use crate::rows::wanted::{WantedColumn, wanted_columns};
 
-pub use self::parts::{companions_of, main_file_of};
+pub use self::parts::companions_of;
+pub(crate) use self::parts::{is_main_file, main_file_of};
 
 pub(crate) const TABLE: TableFormat = TableFormat {
     name: "shapefile",
+    title: "a Shapefile",
     has_row_groups: false,
     is_named: is_input,
     has_magic: |_| false,
-    inspect: |store, file| Ok(Box::new(ShapefileInput::open(store, file)?)),
+    inspect: |store, file, options| Ok(Box::new(ShapefileInput::open(store, file, options)?)),
     open,
 };
 
 struct ShapefileInput {
     file: UserFile,
-    layers: Vec<Layer>,
+    /// Those that are read, with their places among all of the file's.
+    layers: Vec<(usize, Layer)>,
 }
 
 impl ShapefileInput {
-    pub fn open(store: &Store, file: &UserFile) -> Result<Self> {
-        Ok(Self { layers: Layer::all(store, &file.path, file.size)?, file: file.clone() })
+    fn open(store: &Store, file: &UserFile, options: &ColumnOptions) -> Result<Self> {
+        let mut layers =
+            Vec::from_iter(Layer::all(store, &file.path, file.size)?.into_iter().enumerate());
+        if let Some(name) = &options.layer {
+            let chosen = chosen_layer(
+                &file.path,
+                &Vec::from_iter(layers.iter().map(|it| it.1.short_name())),
+                name,
+            )?;
+            layers.retain(|it| it.0 == chosen);
+        }
+        Ok(Self { layers, file: file.clone() })
     }
+}
+
+fn geometry_name(fields: &[Field]) -> String {
+    free_name("geometry", fields)
 }
 
 impl Layer {
@@ -64,20 +87,20 @@ impl Layer {
         Ok(self.open(extension, LONGEST)?.map(read).transpose()?.filter(|text| !text.is_empty()))
     }
 
-    /// Of an archived table, only the first `bytes` can be read.
-    fn attributes(&self, bytes: u64) -> Result<Dbf> {
+    fn attributes(&self, encoding: Option<TextEncoding>) -> Result<Dbf> {
         let missing =
             || Error::input(&self.name, "its .dbf is missing; keep a Shapefile's files together");
         Dbf::open(
-            self.open("dbf", bytes)?.ok_or_else(missing)?,
+            self.open("dbf", u64::MAX)?.ok_or_else(missing)?,
             self.text("cpg")?.as_deref(),
+            encoding,
             &self.name,
         )
     }
 
     fn table(&self, options: &ColumnOptions) -> Result<TableSchema> {
-        let mut fields = self.attributes(dbf::LONGEST_HEADER)?.fields();
-        fields.push(Field::new(free_name("geometry", &fields), DataType::Binary, true));
+        let mut fields = self.attributes(options.encoding)?.settled_fields()?;
+        fields.push(Field::new(geometry_name(&fields), DataType::Binary, true));
         let declared = match self.text("prj")?.filter(|_| options.crs.is_none()) {
             Some(text) => prj::parse(&text),
             None => Ok(Crs::Unknown),
@@ -89,43 +112,38 @@ impl Layer {
     }
 }
 
-impl InputFile for ShapefileInput {
+impl TableFile for ShapefileInput {
     fn name(&self) -> &str {
-        &self.layers[0].name
+        &self.layers[0].1.name
     }
 
-    fn content(&self) -> Content {
-        Content::Records
+    fn may_have_rows(&self) -> bool {
+        true
     }
 
-    fn detect_schema(&self, options: &ColumnOptions) -> Result<Schema> {
-        Ok(self.layers[0].table(options)?.into())
+    fn tables(&self, options: &ColumnOptions) -> Result<Vec<FileTable>> {
+        self.layers
+            .iter()
+            .map(|(_, layer)| Ok(FileTable::new(&layer.name, layer.table(options)?)))
+            .collect()
     }
 
-    fn locate(
-        &self,
-        schema: &Schema,
-        options: &ColumnOptions,
-        decided_by: &str,
-    ) -> Result<LocatedInput> {
-        for layer in &self.layers {
-            layer.table(options)?.check_like(&layer.name, schema, decided_by)?;
-        }
+    fn splits(&self) -> Result<Vec<FileSplit>> {
         let UserFile { path, size, .. } = &self.file;
-        let split = |layer| {
+        let split = |(place, _): &(usize, Layer)| {
             FileSplit::new(
                 path,
                 0..*size,
-                Framing::Table(TableFraming { table: TABLE.name.into(), file_size: *size, layer }),
+                Framing::Table(TableFraming::new(TABLE.name, *size, *place)),
             )
         };
-        Ok(LocatedInput::of_table((0..self.layers.len()).map(split).collect(), None))
+        Ok(self.layers.iter().map(split).collect())
     }
 }
 
 /// A split is one whole layer.
 fn open(open: OpenSplit, framing: &TableFraming, options: ReadOptions) -> Result<Box<dyn Source>> {
-    let OpenSplit { store, split, .. } = open;
+    let OpenSplit { store, split, origin, .. } = open;
     let gone = || Error::input(&split.path, "it changed after the plan was made");
     let layer = Layer::all(store, &split.path, split.end)?
         .into_iter()
@@ -133,38 +151,37 @@ fn open(open: OpenSplit, framing: &TableFraming, options: ReadOptions) -> Result
         .ok_or_else(gone)?;
     let schema = options.schema.ok_or_else(gone)?.as_table()?;
     let shp = layer.open("shp", u64::MAX)?.ok_or_else(gone)?;
-    let attributes = layer.attributes(u64::MAX)?;
-    // Where each of the schema's columns is among the file's; the geometry follows them.
-    let own = attributes.fields();
-    let place = |name: &String| own.iter().position(|it| it.name() == name).unwrap_or(own.len());
-    let mut order: Vec<usize> = schema.names().iter().map(place).collect();
-    if options.form == RecordForm::Geometry {
-        order = schema.source_columns().iter().map(|&at| order[at]).collect();
-    }
+    let attributes = layer.attributes(schema.encoding)?;
     let shapes = Shapes::open(shp, layer.open("shx", u64::MAX)?)
-        .map_err(|it| parts::error(&layer.name, it))?;
-    let rows = Rows { name: layer.name.clone(), shapes, attributes, order, next_row: 0 };
-    TableSource::boxed(rows, &layer.name, schema, options)
+        .map_err(|it| read_error(&layer.name, it))?;
+    let geometry = geometry_name(&attributes.fields());
+    let rows = Rows { name: layer.name.clone(), shapes, attributes, geometry, next_row: 0 };
+    TableSource::boxed(
+        rows,
+        wanted_columns(split, framing, origin, schema, options.form),
+        &layer.name,
+        schema,
+        options,
+    )
 }
 
 struct Rows {
     name: String,
     shapes: Shapes,
     attributes: Dbf,
-    order: Vec<usize>,
+    /// The name of the column of shapes.
+    geometry: String,
     next_row: u64,
 }
 
 impl ColumnReader for Rows {
-    fn next(&mut self) -> Result<Option<ColumnBatch>> {
-        const MOST_ROWS: usize = 2048;
+    fn next(&mut self, wanted: &[WantedColumn]) -> Result<Option<ColumnBatch>> {
         let (mut geometries, mut rows, mut wkb) = (BinaryBuilder::new(), Vec::new(), Vec::new());
         let (mut first_row, mut count, mut is_at_end) = (self.next_row, 0, false);
-        while count < MOST_ROWS && geometries.values_slice().len() + rows.len() < MIB {
+        while count < MOST_BATCH_ROWS && geometries.values_slice().len() + rows.len() < MIB {
             let place = || format!("{}, row {}", self.name, self.next_row + 1);
-            let shape = self.shapes.next().map_err(|it| parts::error(&place(), it))?;
-            let row =
-                self.attributes.next_row(&mut rows).map_err(|it| parts::error(&place(), it))?;
+            let shape = self.shapes.next().map_err(|it| read_error(&place(), it))?;
+            let row = self.attributes.next_row(&mut rows).map_err(|it| read_error(&place(), it))?;
             self.next_row += 1;
             match (shape, row) {
                 (Some(shape), Some(dbf::Row::Present)) => {
@@ -192,9 +209,16 @@ impl ColumnReader for Rows {
             return Ok(None);
         }
         let bytes = geometries.values_slice().len() + rows.len();
-        let mut all = self.attributes.columns(&rows, first_row)?;
-        all.push(Arc::new(geometries.finish()));
-        let arrays = self.order.iter().map(|&at| all[at].clone()).collect();
-        Ok(Some(ColumnBatch { arrays, first_row, bytes, progress: self.attributes.progress() }))
+        let geometries: ArrayRef = Arc::new(geometries.finish());
+        let column = |it: &WantedColumn| match it.name == self.geometry {
+            true => Ok(Some(geometries.clone())),
+            false => self.attributes.column(&it.name, &it.data_type, &rows, first_row),
+        };
+        Ok(Some(ColumnBatch {
+            columns: wanted.iter().map(column).collect::<Result<_>>()?,
+            rows: RowNumbers::Places(first_row..first_row + count as u64),
+            bytes,
+            progress: self.attributes.progress(),
+        }))
     }
 }

@@ -1,46 +1,35 @@
 //! The files of a layer: beside one another in a directory, or in a zip archive.
 
-use std::io::{self, ErrorKind, Read, Seek};
+use std::io::{Read, Seek};
 
 use gridwright_records::archive::{self, Archive};
 use gridwright_records::file_split::UserFile;
-use gridwright_records::unreadable::unreadable;
-use gridwright_runtime::error::{Error, Result};
+use gridwright_records::unreadable::read_error;
+use gridwright_runtime::error::Result;
+use gridwright_storage::path::{split_name, without_suffix};
 use gridwright_storage::reader::Seekable;
 use gridwright_storage::store::Store;
 
 /// What may lie beside a `.shp`, and is no input of its own.
-const COMPANIONS: [&str; 13] = [
-    ".shx",
-    ".dbf",
-    ".prj",
-    ".cpg",
-    ".sbn",
-    ".sbx",
-    ".qix",
-    ".qpj",
-    ".qmd",
-    ".fix",
-    ".shp.xml",
-    ".shp.iso.xml",
-    ".shp.ea.iso.xml",
-];
+const COMPANIONS: [&str; 10] =
+    [".shx", ".dbf", ".prj", ".cpg", ".cst", ".sbn", ".sbx", ".qix", ".qpj", ".fix"];
 
-fn without_suffix<'a>(path: &'a str, suffix: &str) -> Option<&'a str> {
-    let (stem, end) = path.split_at_checked(path.len().checked_sub(suffix.len())?)?;
-    end.eq_ignore_ascii_case(suffix).then_some(stem)
+pub(crate) fn is_main_file(path: &str) -> bool {
+    without_suffix(path, ".shp").is_some()
 }
 
 /// Whether it is a `.shp`, or an archive with one.
 pub(crate) fn is_input(store: &Store, UserFile { path, size, .. }: &UserFile) -> Result<bool> {
-    let may_be = archive::has_extension(path) || without_suffix(path, ".shp").is_some();
+    let may_be = archive::has_extension(path) || is_main_file(path);
     Ok(may_be && !Layer::all(store, path, *size)?.is_empty())
 }
 
-/// The names that its `.shp` could have, if this is named like a companion.
-pub fn main_file_of(path: &str) -> impl Iterator<Item = String> {
-    let stems = COMPANIONS.iter().filter_map(|suffix| without_suffix(path, suffix));
-    stems.flat_map(|stem| [format!("{stem}.shp"), format!("{stem}.SHP")])
+/// The name of its `.shp` in lower case, if this is named like a companion.
+pub(crate) fn main_file_of(path: &str) -> Option<String> {
+    COMPANIONS
+        .iter()
+        .find_map(|suffix| without_suffix(path, suffix))
+        .map(|stem| stem.to_lowercase() + ".shp")
 }
 
 /// The other files that are read with a `.shp`, with their sizes. Each kind has its own number.
@@ -53,24 +42,15 @@ pub fn companions_of(store: &Store, path: &str) -> Result<Vec<(u8, String, u64)>
     Ok(found)
 }
 
-fn spellings(stem: &str, extension: &str) -> [String; 2] {
-    [extension.to_owned(), extension.to_uppercase()].map(|it| format!("{stem}.{it}"))
+fn spellings(stem: &str, extension: &str) -> [String; 3] {
+    let (upper, title) =
+        (extension.to_uppercase(), extension[..1].to_uppercase() + &extension[1..]);
+    [extension, &upper, &title].map(|it| format!("{stem}.{it}"))
 }
 
 fn find_beside(store: &Store, stem: &str, extension: &str) -> Result<Option<(String, u64)>> {
     let look_up = |name: String| Some(store.status(&name).transpose()?.map(|it| (name, it.size)));
     spellings(stem, extension).into_iter().find_map(look_up).transpose()
-}
-
-/// Tells a file that is damaged from a storage that failed.
-pub(crate) fn error(name: &str, cause: io::Error) -> Error {
-    match cause.kind() {
-        ErrorKind::InvalidData | ErrorKind::InvalidInput | ErrorKind::UnexpectedEof => {
-            unreadable(name, cause)
-        }
-        ErrorKind::Unsupported => Error::input(name, cause),
-        _ => Error::io("read", name)(cause),
-    }
 }
 
 pub(crate) trait Part: Read + Seek + Send {}
@@ -111,6 +91,11 @@ impl Layer {
         Ok(stems.map(member).collect())
     }
 
+    /// What a user calls it.
+    pub fn short_name(&self) -> &str {
+        split_name(&self.stem).1
+    }
+
     /// Of an archived file the first `bytes` are unpacked, into a nameless file.
     pub fn open(&self, extension: &str, bytes: u64) -> Result<Option<Box<dyn Part>>> {
         let Some((path, size)) = &self.archive else {
@@ -120,9 +105,10 @@ impl Layer {
             self.store.check_closed(&name)?;
             return Ok(Some(Box::new(Seekable(self.store.open(&name)?, size))));
         };
-        let names = spellings(&self.stem, extension);
+        let name = format!("{}.{extension}", self.stem);
         let mut archive = open_archive(&self.store, path, *size)?;
-        let Some((at, _)) = archive.files().into_iter().find(|(_, it)| names.contains(it)) else {
+        let alike = archive.files().into_iter().filter(|(_, it)| it.eq_ignore_ascii_case(&name));
+        let Some((at, _)) = alike.min_by_key(|(_, it)| !it.starts_with(&self.stem)) else {
             return Ok(None);
         };
         let mut unpack = || {
@@ -130,6 +116,6 @@ impl Layer {
             archive.copy(at, bytes, &mut copy)?;
             copy.rewind().map(|()| copy)
         };
-        Ok(Some(Box::new(unpack().map_err(|cause| error(&self.name, cause))?)))
+        Ok(Some(Box::new(unpack().map_err(|cause| read_error(&self.name, cause))?)))
     }
 }

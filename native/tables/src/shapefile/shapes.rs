@@ -2,19 +2,18 @@
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
-use gridwright_geometry::flat::GeometryList;
-use gridwright_geometry::locate::Location;
 use gridwright_geometry::outline::{Axes, Kind, Outline};
 use gridwright_geometry::tree::{Geometry, Vertex};
 use gridwright_records::codec::damage::invalid;
 use gridwright_runtime::units::KIB;
 
 use super::parts::Part;
+use super::rings::polygons;
 
 const HEADER: u64 = 100;
 const FILE_CODE: u32 = 9994;
-/// Any measure below it means that there is none.
-const NO_MEASURE: f64 = -1e38;
+/// Any number below it means that there is none.
+const NO_DATA: f64 = -1e38;
 
 pub(crate) struct Shapes {
     shp: BufReader<Box<dyn Part>>,
@@ -112,13 +111,16 @@ fn shape(mut fields: Fields) -> io::Result<Geometry> {
     let mut vertices: Vec<Vertex> = planar
         .map(|[x, y]| [f64::from_le_bytes(*x), f64::from_le_bytes(*y), f64::NAN, f64::NAN])
         .collect();
+    if kind == Kind::Point && vertices[0][..2].iter().all(|it| *it < NO_DATA || it.is_nan()) {
+        return Ok(geometry);
+    }
     let z = code / 10 == 1;
     for (axis, is_there) in [(2, z), (3, code > 10)] {
         // Measures are optional.
-        if is_there && (axis == 2 || !fields.0.is_empty()) {
+        if is_there && (axis == 2 || fields.0.len() >= size_of::<f64>() * (range + count)) {
             let values =
                 fields.take(range + count)?[range..].iter().map(|it| f64::from_le_bytes(*it));
-            let known = values.map(|it| if axis == 3 && it < NO_MEASURE { f64::NAN } else { it });
+            let known = values.map(|it| if axis == 3 && it < NO_DATA { f64::NAN } else { it });
             vertices.iter_mut().zip(known).for_each(|(vertex, value)| vertex[axis] = value);
         }
     }
@@ -173,39 +175,4 @@ impl Builder<'_> {
             _ => self.group(many, members, add),
         }
     }
-}
-
-/// Groups rings, by their positions, into a shell and its holes. Shells run clockwise. A hole
-/// belongs to the smallest shell around it, and one that has none is a shell itself.
-fn polygons(rings: &[&[Vertex]]) -> Vec<Vec<usize>> {
-    if rings.len() == 1 {
-        return vec![vec![0]];
-    }
-    let mut list = GeometryList::default();
-    rings.iter().for_each(|ring| list.push_ring(ring.iter().map(|it| [it[0], it[1]])));
-    let areas: Vec<f64> = rings.iter().map(|ring| signed_area(ring)).collect();
-    let surrounds = |shell: usize, hole: usize| {
-        let shell = list.get(shell);
-        let mut locations = rings[hole].iter().map(|it| shell.locate([it[0], it[1]]));
-        shell.bounds.holds(&list.get(hole).bounds)
-            && locations.find(|it| *it != Location::Boundary) != Some(Location::Exterior)
-    };
-    let shells: Vec<usize> = (0..rings.len()).filter(|&at| areas[at] < 0.0).collect();
-    let mut polygons: Vec<Vec<usize>> = (0..rings.len()).map(|ring| vec![ring]).collect();
-    for hole in (0..rings.len()).filter(|&at| areas[at] >= 0.0) {
-        let around = shells.iter().filter(|&&shell| surrounds(shell, hole));
-        if let Some(&shell) = around.max_by(|&&a, &&b| areas[a].total_cmp(&areas[b])) {
-            polygons[shell].push(hole);
-            polygons[hole].clear();
-        }
-    }
-    polygons.retain(|rings| !rings.is_empty());
-    polygons
-}
-
-/// Twice the area, and negative for a clockwise ring. Measuring from its first vertex keeps the digits.
-fn signed_area(ring: &[Vertex]) -> f64 {
-    let offset = |vertex: &Vertex| [0, 1].map(|axis| vertex[axis] - ring[0][axis]);
-    let sides = ring.windows(2).map(|pair| (offset(&pair[0]), offset(&pair[1])));
-    sides.map(|([x1, y1], [x2, y2])| x1 * y2 - x2 * y1).sum()
 }

@@ -4,6 +4,7 @@ pub mod columns;
 pub mod names;
 mod options;
 pub mod separator;
+pub mod types;
 mod widening;
 
 use std::fmt;
@@ -15,6 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use self::columns::{Columns, DecimalMark};
 use self::separator::separator_name;
+use self::types::ColumnType;
+use crate::encoding::TextEncoding;
 
 /// A line of input: a JSON string if it is UTF-8, else an array of bytes.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -62,6 +65,25 @@ pub struct Layout {
     /// Where JSON that is no GeoJSON has its geometry, its x and y, or its box.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub json_keys: Vec<String>,
+    /// If it is known, every line must be in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<TextEncoding>,
+    /// The columns whose types do not follow from their values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub types: Vec<ColumnType>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder_columns: Option<FolderColumns>,
+    /// The keys of the input's folders, which an index that keeps the lines as they are cannot hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub omitted_keys: Vec<String>,
+}
+
+/// The columns that lines gain from the `key=value` folders of their files.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FolderColumns {
+    pub keys: Vec<String>,
+    /// How many columns of delimited text stand before them.
+    pub own_width: usize,
 }
 
 impl Layout {
@@ -71,6 +93,7 @@ impl Layout {
             && (self.separator, self.quoting, self.thousands)
                 == (other.separator, other.quoting, other.thousands)
             && self.json_keys == other.json_keys
+            && self.other_encoding() == other.other_encoding()
             && self.crs.iter().zip(&other.crs).all(|(own, theirs)| own.is_same_as(theirs))
     }
 
@@ -86,6 +109,10 @@ impl Layout {
             quoting: Quoting::default(),
             thousands: None,
             json_keys: Vec::new(),
+            encoding: None,
+            types: Vec::new(),
+            folder_columns: None,
+            omitted_keys: Vec::new(),
         }
     }
 
@@ -125,8 +152,22 @@ impl Layout {
         names::crs_of(&names, columns)
     }
 
+    /// Those in its header.
+    pub fn own_names(&self) -> Vec<String> {
+        self.header
+            .as_ref()
+            .map_or_else(Vec::new, |header| names::of(&header.0, self.dialect(), self.encoding))
+    }
+
     pub fn column_names(&self) -> Vec<String> {
-        self.header.as_ref().map_or_else(Vec::new, |header| names::of(&header.0, self.dialect()))
+        let mut names = self.own_names();
+        if let Some(folders) =
+            self.folder_columns.as_ref().filter(|_| self.columns != Columns::GeoJson)
+        {
+            names.resize(folders.own_width, String::new());
+            names.extend_from_slice(&folders.keys);
+        }
+        names
     }
 }
 
@@ -162,6 +203,7 @@ impl fmt::Display for Layout {
             (self.quoting.spans_lines, "line breaks in quotes"),
         ];
         traits.iter().filter(|it| it.0).try_for_each(|(_, name)| write!(f, ", {name}"))?;
+        self.other_encoding().iter().try_for_each(|it| write!(f, ", {it}"))?;
         write!(f, ", {}", if self.header.is_some() { "header" } else { "no header" })
     }
 }
@@ -173,5 +215,6 @@ impl Layout {
             && self.quotes
             && self.quoting.escape == Escape::Quote
             && self.columns != Columns::GeoJson
+            && self.other_encoding().is_none()
     }
 }

@@ -5,6 +5,7 @@ use gridwright_records::dialect::Dialect;
 use gridwright_runtime::error::Result;
 
 use super::columns::Columns;
+use crate::encoding::TextEncoding;
 
 /// For each way of naming a pair, the words for x and for y.
 const FAMILIES: [[&[&str]; 2]; 3] = [
@@ -59,7 +60,9 @@ const LONGITUDES: [&str; 18] = [
 const LONGEST_NAME: usize = 256;
 
 /// The names in a header line.
-pub(crate) fn of(header: &[u8], dialect: Dialect) -> Vec<String> {
+pub(crate) fn of(header: &[u8], dialect: Dialect, encoding: Option<TextEncoding>) -> Vec<String> {
+    let decoded = encoding.and_then(|it| it.decode(header));
+    let header = decoded.as_deref().map_or(header, str::as_bytes);
     let uncommented =
         header.strip_prefix(b"#").filter(|rest| rest.first() != Some(&dialect.separator));
     let fields = dialect.split(uncommented.unwrap_or(header)).map_while(Result::ok);

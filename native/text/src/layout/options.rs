@@ -1,11 +1,12 @@
 //! What the column options mean for text.
 
+use gridwright_crs::unit::Unit;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::message;
 use gridwright_runtime::setting::Setting;
 
 use super::Layout;
-use super::columns::Columns;
+use super::columns::{Columns, DecimalMark};
 use super::separator::SEPARATORS;
 use crate::column_options::{AxisOrder, ColumnOptions, RecordShape, Thousands};
 
@@ -74,6 +75,15 @@ impl ColumnOptions {
             && self.shape.is_none_or(|shape| shape.allows(&layout.columns))
             && self.separator.is_none_or(|separator| separator == layout.separator as u8)
             && !(self.no_quotes && layout.quotes)
+    }
+
+    /// Whether neither they nor the layout say if a coordinate's comma can group thousands. Degrees have none.
+    pub fn leaves_commas_open(&self, layout: &Layout) -> bool {
+        let crs = self.crs.clone().or(layout.crs.clone()).unwrap_or_else(|| layout.implied_crs());
+        self.thousands == Thousands::Detect
+            && layout.thousands.is_none()
+            && layout.decimal_mark != DecimalMark::Comma
+            && crs.unit() != Some(Unit::Degree)
     }
 
     /// Whether a file that starts like JSON is JSON.

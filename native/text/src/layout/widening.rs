@@ -10,10 +10,10 @@ use super::separator::separator_name;
 impl Layout {
     /// This layout, with room for line breaks, if `other` has them. Any other difference is an error.
     pub fn widened_by(&self, other: &Self) -> Result<Self, String> {
-        let [own_names, names] = [self, other].map(Self::column_names);
+        let [own_names, names] = [self, other].map(Self::own_names);
         let lower = |names: &[String]| Vec::from_iter(names.iter().map(|name| name.to_lowercase()));
         let is_one_column =
-            |it: &Self| it.columns == Columns::Geometry(0) && it.column_names().len() <= 1;
+            |it: &Self| it.columns == Columns::Geometry(0) && it.own_names().len() <= 1;
         let [own_separator, separator] = [self, other].map(|it| separator_name(it.separator as u8));
         let crs = self.crs.clone().unwrap_or_else(|| self.implied_crs());
         Err(if (self.columns == Columns::GeoJson) != (other.columns == Columns::GeoJson) {

@@ -3,7 +3,6 @@
 //! The lines are tried with each separator. Each trial gives candidate columns, on stronger or weaker
 //! evidence. Only those on the strongest count, and there must be exactly one of them.
 
-use gridwright_geometry::number;
 use gridwright_runtime::error::{Error, Place, Result, excerpt};
 use gridwright_runtime::message;
 use gridwright_runtime::message::Message;
@@ -15,9 +14,8 @@ use super::json;
 use super::offers::{MOST_OFFERS, ambiguous, ranked};
 use super::trial::{Candidate, Evidence, SeparatorTrial};
 use crate::column_options::{ColumnOptions, HeaderChoice, RecordShape, Thousands};
-use crate::coordinates::ungrouped;
 use crate::layout::Layout;
-use crate::layout::columns::{Columns, DecimalMark};
+use crate::layout::columns::Columns;
 use crate::layout::separator::separator_name;
 
 pub fn detect(head: &Head, options: &ColumnOptions) -> Result<Layout> {
@@ -100,6 +98,7 @@ pub fn detect_in_index<'a>(
             (chosen, _) => chosen,
         },
         separator: options.separator.or(Some(saved.separator as u8)),
+        encoding: options.encoding.or(saved.encoding),
         ..options.clone()
     };
     detect(&head, &options)
@@ -180,35 +179,4 @@ fn offers_by_values(head: &Head, options: &ColumnOptions, separators: Vec<u8>) -
     };
     let offers = trials.iter().flat_map(|(ranked, trial)| ranked.iter().map(|it| offer(trial, it)));
     offers.take(MOST_OFFERS).collect()
-}
-
-/// Warns if the first records' commas could as well stand between thousands.
-pub(crate) fn warn_of_thousands(head: &Head, layout: &Layout, options: &ColumnOptions) {
-    if layout.decimal_mark != DecimalMark::Comma
-        || options.thousands != Thousands::Detect
-        || layout.thousands.is_some()
-        || !layout.implied_crs().is_unknown()
-    {
-        return;
-    }
-    let with_commas = |(number, line): (u64, &&[u8])| {
-        let fields = layout.dialect().split(line).map_while(Result::ok).enumerate();
-        let own = fields.filter(|(at, it)| {
-            layout.columns.numbers().contains(at) && number::with_decimal_comma(it).is_some()
-        });
-        Some((number, own.map(|(_, it)| it.to_vec()).collect::<Vec<_>>()))
-            .filter(|it| !it.1.is_empty())
-    };
-    let rows: Vec<_> = (1..).zip(&head.lines).filter_map(with_commas).collect();
-    if let Some((line, values)) = rows.first()
-        && rows.iter().flat_map(|it| &it.1).all(|it| !ungrouped(it, b',').contains(&b','))
-    {
-        let (value, whole) = (excerpt(&values[0]), excerpt(&ungrouped(&values[0], b',')));
-        log::warn!(
-            "{}, line {line}: in the first {} records, every comma in a coordinate stands before three digits. \
-             It is read as a decimal mark. Pass --thousands comma if {value} means {whole}, or else --thousands none",
-            head.path,
-            rows.len()
-        );
-    }
 }

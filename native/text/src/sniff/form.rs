@@ -2,9 +2,11 @@
 
 use std::io::{self, Read};
 
+use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use gridwright_geometry::geojson;
 use gridwright_geometry::malformed::Malformed;
+use gridwright_records::file_split::ByteOrder;
 use gridwright_records::other_formats;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::units::KIB;
@@ -15,8 +17,13 @@ use crate::features::RECORD_SEPARATOR;
 pub(crate) type Stream<'a> = Box<dyn Read + Send + 'a>;
 
 /// Drops a byte-order mark and turns UTF-16 into UTF-8. Other bytes pass unchanged.
-pub(crate) fn without_mark<'a>(bytes: impl Read + Send + 'a) -> Stream<'a> {
+pub(crate) fn without_mark<'a>(
+    bytes: impl Read + Send + 'a,
+    utf16: Option<ByteOrder>,
+) -> Stream<'a> {
     let mut builder = DecodeReaderBytesBuilder::new();
+    let named = utf16.map(|it| if it == ByteOrder::BigEndian { UTF_16BE } else { UTF_16LE });
+    builder.encoding(named).bom_override(true);
     let decoder =
         builder.utf8_passthru(true).strip_bom(true).build_with_buffer(bytes, vec![0; 64 * KIB]);
     Box::new(decoder.expect("the buffer holds more than one character"))

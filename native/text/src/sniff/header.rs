@@ -55,7 +55,7 @@ impl SeparatorTrial<'_> {
     }
 
     pub fn names(&self, at: usize, unnamed: Option<Unnamed>) -> Vec<String> {
-        names::of(&self.header_line(at, unnamed), self.dialect)
+        names::of(&self.header_line(at, unnamed), self.dialect, self.options.line_encoding())
     }
 
     /// Whether the rows have one field more than the header, and start with what could be row names.
@@ -92,10 +92,19 @@ impl SeparatorTrial<'_> {
         let (own, shifted) = (merit(&named), merit(&named.shifted()));
         // Whole numbers may be the true coordinates, unless they are the row names themselves.
         let is_refuted = !own.0 || named.numbers().contains(&0);
+        let is_numbered = |(number, (line, _)): (u64, (&[u8], &Row))| {
+            self.dialect.split(line).next() == Some(Ok(number.to_string().as_bytes()))
+        };
+        // R quotes the names of rows as it does those of columns, and by default numbers them.
+        let is_of_r = self.lines[header].starts_with(b"\"")
+            && self.records_below(header).all(|(line, _)| line.starts_with(b"\""))
+            || self.dialect.separator == b' '
+                && (1..).zip(self.records_below(header)).all(is_numbered);
         match self.records_below(header).all(ends_in_separator) {
             _ if shifted > own && is_refuted => vec![named.shifted()],
             _ if shifted < own || !shifted.0 => vec![named],
             true => vec![named],
+            false if is_of_r => vec![named.shifted()],
             false => vec![named.shifted(), named],
         }
     }

@@ -4,10 +4,9 @@ use gridwright_geometry::rect::Rect;
 use gridwright_geometry::sphere::DEGREES;
 use gridwright_runtime::message;
 use gridwright_runtime::message::Message;
-use gridwright_runtime::setting::{NamedSetting, Setting};
+use gridwright_runtime::setting::Setting;
 
 use super::content::{self, Number, Row};
-use crate::layout::Layout;
 use crate::layout::columns::Columns;
 
 pub(crate) const MOST_OFFERS: usize = 12;
@@ -117,17 +116,5 @@ impl Columns {
                 && names.iter().filter(|other| other == name).count() == 1
         };
         self.settings(|at| names.get(at).filter(is_safe).map_or(at.to_string(), String::clone))
-    }
-
-    /// The options that exchange their axes.
-    pub fn swapping_flags(self, names: &[String]) -> Option<String> {
-        Some(swapped(self)?.settings_among(names).spelled(NamedSetting::as_option))
-    }
-}
-
-impl Layout {
-    pub fn swapping_flags(&self) -> Option<String> {
-        let (names, columns) = self.named_columns();
-        columns.swapping_flags(&names)
     }
 }

@@ -8,6 +8,7 @@ use super::content::{self, Row, Value};
 use super::head::Head;
 use super::offers::MOST_OFFERS;
 use crate::column_options::{ColumnOptions, HeaderChoice, RecordShape, Thousands};
+use crate::coordinates::{any_number, may_group_thousands};
 use crate::layout::columns::{Columns, DecimalMark};
 use crate::layout::{Layout, Line, names};
 use crate::scan::is_blank;
@@ -34,7 +35,7 @@ pub(crate) struct Candidate {
 /// The lines as one separator divides them.
 pub(crate) struct SeparatorTrial<'a> {
     pub lines: &'a [&'a [u8]],
-    options: &'a ColumnOptions,
+    pub options: &'a ColumnOptions,
     pub dialect: Dialect,
     pub rows: Vec<Row>,
     /// The columns that hold geometries, once they have been asked for.
@@ -203,12 +204,24 @@ impl<'a> SeparatorTrial<'a> {
         }
     }
 
+    /// Whether every coordinate that has a decimal mark has a comma before three digits.
+    fn may_group_thousands(&self, header: Option<usize>, columns: &Columns) -> bool {
+        let lines = self.lines[header.map_or(0, |at| at + 1)..].iter();
+        let fields =
+            lines.flat_map(|line| self.dialect.split(line).map_while(Result::ok).enumerate());
+        let coordinates = fields.filter(|(at, _)| columns.numbers().contains(at)).map(|it| it.1);
+        let is_marked =
+            |text: &&[u8]| text.iter().any(|it| b".,".contains(it)) && any_number(text).is_some();
+        coordinates.filter(is_marked).all(may_group_thousands)
+    }
+
     fn candidate(&self, evidence: Evidence, columns: Columns, header: Option<usize>) -> Candidate {
         let rows = &self.rows[header.map_or(0, |at| at + 1)..];
         let mut layout = Layout {
             quotes: self.dialect.quotes,
             quoting: if self.dialect.quotes { self.dialect.quoting } else { Default::default() },
             header: header.map(|at| Line(self.header_line(at, self.unnamed(at, &columns)))),
+            encoding: self.options.line_encoding(),
             ..Layout::new(columns, self.dialect.separator)
         };
         layout.thousands = match self.options.thousands {
@@ -221,6 +234,11 @@ impl<'a> SeparatorTrial<'a> {
         layout.decimal_mark = match layout.thousands {
             Some(',') => DecimalMark::Point,
             Some('.') => DecimalMark::Comma,
+            _ if self.options.leaves_commas_open(&layout)
+                && self.may_group_thousands(header, &columns) =>
+            {
+                DecimalMark::Either
+            }
             _ => content::decimal_mark(rows, &columns),
         };
         let support = rows.iter().filter(|row| content::fits(row, &columns)).count();

@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Parquet in and out on every way in, on HDFS. */
 final class ParquetFormatTest {
@@ -79,6 +80,26 @@ final class ParquetFormatTest {
     cluster.gridwright("verify", "hdfs://" + index).succeeds();
     assertEquals(cells(expected), cells(index));
     assertEquals(8_002, printed("hdfs://" + index).size());
+  }
+
+  /** The second has another name for its geometry, and the append widens the type of "id". */
+  @ParameterizedTest
+  @EnumSource(names = {"JAR", "SUBMIT"})
+  void jobsReadGeoPackageAndFlatGeobuf(Way way) throws Exception {
+    String inputs = "/towns-" + way;
+    String index = inputs + "-index";
+    for (String name : List.of("part=1/towns.fgb", "part=2/towns.gpkg")) {
+      Path file = new Path("../streaming/tests/inputs", new Path(name).getName());
+      cluster.fs.copyFromLocalFile(file, new Path(inputs, name));
+    }
+    way.index(cluster, inputs, index, "--type", "id=int8", "--type", "share=float32").succeeds();
+    cluster.jar("append", inputs + "/part=2", index, "--id", "again").succeeds();
+    cluster.gridwright("verify", "hdfs://" + index).succeeds();
+    String[] north = {"--rect", "18,69,19,70", "--select", "id, name, share, part"};
+    String rows = cluster.gridwright("query", "hdfs://" + index, north).succeeds().out();
+    assertEquals(
+        List.of("2,Troms\u00f8,,1", "2,Troms\u00f8,,2", "2,Troms\u00f8,,2", "id,name,share,part"),
+        Data.sorted(rows.lines().toList()));
   }
 
   @Test

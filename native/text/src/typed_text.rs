@@ -4,7 +4,7 @@ use chrono::{NaiveDate, NaiveTime};
 use gridwright_geometry::number;
 
 /// What a value can be. A column gathers these as bits.
-pub(crate) mod seen {
+pub mod seen {
     /// An integer that a double holds too.
     pub const INTEGER: u16 = 1;
     /// One that only 64 bits hold.
@@ -15,10 +15,10 @@ pub(crate) mod seen {
     pub const LOCAL_TIME: u16 = 1 << 5;
     pub const UTC_TIME: u16 = 1 << 6;
     pub const TEXT: u16 = 1 << 7;
-    /// Text that is not UTF-8.
-    pub const BYTES: u16 = 1 << 8;
     /// JSON that is no string, and that no other type holds.
     pub const JSON: u16 = 1 << 9;
+    /// What a string of JSON can be.
+    pub const STRINGS: u16 = TEXT | DATE | LOCAL_TIME | UTC_TIME;
 }
 
 /// A double keeps every decimal number of so many digits.
@@ -30,7 +30,7 @@ fn leading_digits(text: &[u8]) -> usize {
 
 /// One of `seen`, for text that has no blanks around it.
 #[inline]
-pub(crate) fn classify(text: &[u8], decimal_mark: u8) -> u16 {
+pub fn classify(text: &[u8], decimal_mark: u8) -> u16 {
     let unsigned = text.strip_prefix(b"-").unwrap_or(text);
     let (whole, rest) = unsigned.split_at(leading_digits(unsigned));
     // A leading zero or a plus marks a code, such as 00501, which a number would not give back.
@@ -74,7 +74,7 @@ fn is_exact(text: &[u8]) -> bool {
 }
 
 #[inline]
-pub(crate) fn integer(text: &[u8]) -> Option<i64> {
+pub fn integer(text: &[u8]) -> Option<i64> {
     let (sign, digits) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
     /// So many digits cannot overflow.
     const SAFE_DIGITS: usize = 18;
@@ -88,11 +88,47 @@ pub(crate) fn integer(text: &[u8]) -> Option<i64> {
 }
 
 #[inline]
-pub(crate) fn float(text: &[u8]) -> Option<f64> {
+pub fn float(text: &[u8]) -> Option<f64> {
     number::whole(text).or_else(|| number::with_decimal_comma(text))
 }
 
-pub(crate) fn boolean(text: &[u8]) -> Option<bool> {
+/// NaN and the infinities, as C's libraries print them.
+pub fn non_finite(text: &[u8]) -> Option<f64> {
+    let (is_negative, unsigned) = without_sign(text);
+    let value = match &unsigned.to_ascii_lowercase()[..] {
+        b"inf" | b"infinity" | [b'1', b'.', b'#', b'i', b'n', b'f', ..] => f64::INFINITY,
+        b"nan"
+        | [b'n', b'a', b'n', b'(', .., b')']
+        | [b'1', b'.', b'#', b'q' | b's' | b'i', ..] => return Some(f64::NAN),
+        _ => return None,
+    };
+    Some(if is_negative { -value } else { value })
+}
+
+fn without_sign(text: &[u8]) -> (bool, &[u8]) {
+    match text {
+        [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
+        _ => (false, text),
+    }
+}
+
+/// The number times ten to the `scale`, if that is whole.
+pub fn decimal(text: &[u8], scale: u8) -> Option<i128> {
+    let (is_negative, unsigned) = without_sign(text);
+    let (whole, fraction) = match unsigned.split_at(leading_digits(unsigned)) {
+        ([], [] | [_]) => return None,
+        (whole, [b'.' | b',', fraction @ ..] | fraction @ []) => (whole, fraction),
+        _ => return None,
+    };
+    let (kept, beyond) = fraction.split_at(fraction.len().min(scale.into()));
+    let padding = std::iter::repeat_n(&b'0', usize::from(scale) - kept.len());
+    let value = whole.iter().chain(kept).chain(padding).try_fold(0_i128, |value, &digit| {
+        value.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into())
+    })?;
+    beyond.iter().all(|&it| it == b'0').then_some(if is_negative { -value } else { value })
+}
+
+pub fn boolean(text: &[u8]) -> Option<bool> {
     let is = |word: &[u8]| text.eq_ignore_ascii_case(word);
     (is(b"true") || is(b"false")).then(|| is(b"true"))
 }
@@ -115,7 +151,7 @@ fn unsigned(digits: &[u8]) -> Option<u32> {
 
 /// The days since 1970 of `YYYY-MM-DD`.
 #[inline]
-pub(crate) fn date(text: &[u8]) -> Option<i32> {
+pub fn date(text: &[u8]) -> Option<i32> {
     let [year @ .., b'-', m1, m2, b'-', d1, d2] = <&[u8; 10]>::try_from(text).ok()? else {
         return None;
     };
@@ -123,13 +159,13 @@ pub(crate) fn date(text: &[u8]) -> Option<i32> {
 }
 
 #[inline]
-pub(crate) fn days(year: u32, month: u32, day: u32) -> Option<i32> {
+pub fn days(year: u32, month: u32, day: u32) -> Option<i32> {
     NaiveDate::from_ymd_opt(year as i32, month, day).map(|date| date.to_epoch_days())
 }
 
 /// The microseconds since 1970 of `YYYY-MM-DD HH:MM:SS[.ffffff][Z]`, with a space or a T.
 #[inline]
-pub(crate) fn microseconds(text: &[u8]) -> Option<i64> {
+pub fn microseconds(text: &[u8]) -> Option<i64> {
     const PER_SECOND: i64 = 1_000_000;
     const FRACTION_DIGITS: usize = 6;
     let (day, time) = text.strip_suffix(b"Z").unwrap_or(text).split_at_checked(10)?;
@@ -148,6 +184,49 @@ pub(crate) fn microseconds(text: &[u8]) -> Option<i64> {
     let seconds = i64::from(date(day)?) * 86_400
         + i64::from(chrono::Timelike::num_seconds_from_midnight(&time));
     Some(seconds * PER_SECOND + i64::from(fraction))
+}
+
+/// The nanoseconds since 1970 of `YYYY-MM-DD[ HH:MM[:SS[.f]][Z|+HH[:MM]]]`, and whether it has a zone.
+pub fn nanoseconds(text: &[u8]) -> Option<(i128, bool)> {
+    let (day, rest) = text.split_at_checked(10)?;
+    let (time, zone) = match rest {
+        [] => (&b"00:00"[..], rest),
+        [b' ' | b'T', rest @ ..] => {
+            rest.split_at(rest.iter().take_while(|it| matches!(it, b'0'..=b':' | b'.')).count())
+        }
+        _ => return None,
+    };
+    let seconds_of = |hours: [u8; 2], minutes: [u8; 2], seconds: [u8; 2]| {
+        let time =
+            NaiveTime::from_hms_opt(unsigned(&hours)?, unsigned(&minutes)?, unsigned(&seconds)?)?;
+        Some(i64::from(chrono::Timelike::num_seconds_from_midnight(&time)))
+    };
+    let (seconds, fraction) = match *time {
+        [h1, h2, b':', m1, m2] => (seconds_of([h1, h2], [m1, m2], *b"00")?, 0),
+        [h1, h2, b':', m1, m2, b':', s1, s2, ref rest @ ..]
+            if matches!(rest, [] | [b'.', _, ..]) =>
+        {
+            (
+                seconds_of([h1, h2], [m1, m2], [s1, s2])?,
+                if rest.is_empty() { 0 } else { decimal(rest, 9)? },
+            )
+        }
+        _ => return None,
+    };
+    let ahead = match (zone.trim_ascii(), without_sign(zone.trim_ascii())) {
+        (b"" | b"Z" | b"UTC", _) => 0,
+        ([b'+' | b'-', ..], (is_behind, offset)) => {
+            let (hours, minutes) = match *offset {
+                [h1, h2] => ([h1, h2], *b"00"),
+                [h1, h2, m1, m2] | [h1, h2, b':', m1, m2] => ([h1, h2], [m1, m2]),
+                _ => return None,
+            };
+            seconds_of(hours, minutes, *b"00")? * if is_behind { -1 } else { 1 }
+        }
+        _ => return None,
+    };
+    let seconds = i64::from(date(day)?) * 86_400 + seconds - ahead;
+    Some((i128::from(seconds) * 1_000_000_000 + fraction, !zone.is_empty()))
 }
 
 #[cfg(test)]

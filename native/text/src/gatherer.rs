@@ -1,0 +1,133 @@
+//! Turns the parsed records of a chunk into batches. Most need only their box, and the others get a
+//! closer look.
+
+use gridwright_geometry::malformed::Malformed;
+use gridwright_geometry::rect::Rect;
+use gridwright_partition::router::BATCH_SIZE;
+use gridwright_records::batch::{BatchBuffer, BatchSink, SetAside, Span};
+use gridwright_records::policy::{Placement, RecordPolicy};
+use gridwright_runtime::error::{Error, Result};
+
+use crate::chunks::Chunk;
+use crate::folder_columns::Completion;
+use crate::layout::Layout;
+use crate::scan::Record;
+use crate::sniff::totals::is_row_of_totals;
+
+/// What a source holds each record to.
+pub(crate) struct Admission {
+    pub layout: Layout,
+    pub policy: RecordPolicy,
+    /// Whether the values must be in the layout's encoding, and of its types.
+    pub checks_values: bool,
+    pub completion: Option<Completion>,
+}
+
+pub(crate) struct Gatherer<'a> {
+    chunk: &'a Chunk<'a>,
+    admission: &'a Admission,
+    /// Where a record needs no closer look. `None` for the whole plane.
+    harmless_area: Option<Rect>,
+    /// The lines of the batch, if they gain fields.
+    completed: Vec<u8>,
+    buffer: &'a mut BatchBuffer,
+    count: usize,
+    sink: &'a mut dyn BatchSink,
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn new(
+        chunk: &'a Chunk<'a>,
+        admission: &'a Admission,
+        buffer: &'a mut BatchBuffer,
+        sink: &'a mut dyn BatchSink,
+    ) -> Self {
+        let Admission { layout, policy, checks_values, completion } = admission;
+        let may_have_wrong_values = || {
+            !layout.types.is_empty()
+                || layout.encoding.is_some_and(|it| it.decode(chunk.text).is_none())
+        };
+        let harmless_area = match completion.is_some() || *checks_values && may_have_wrong_values()
+        {
+            true => Some(Rect::point(f64::NAN, f64::NAN)),
+            false => policy.harmless_area(),
+        };
+        Self { chunk, admission, harmless_area, completed: Vec::new(), buffer, count: 0, sink }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, record: Record, is_wanted: &impl Fn(&Rect) -> bool) -> Result<()> {
+        match record.bounds {
+            Ok(Some(bounds)) if self.harmless_area.as_ref().is_none_or(|it| it.holds(&bounds)) => {
+                match is_wanted(&bounds) {
+                    true => {
+                        self.push(bounds, Span { start: record.offset, length: record.text.len() })
+                    }
+                    false => Ok(()),
+                }
+            }
+            _ => self.examine(record, is_wanted),
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, bounds: Rect, span: Span) -> Result<()> {
+        (self.buffer.boxes[self.count], self.buffer.spans[self.count]) = (bounds, span);
+        self.count += 1;
+        if self.count < BATCH_SIZE { Ok(()) } else { self.flush() }
+    }
+
+    #[inline(never)]
+    fn examine(&mut self, record: Record, is_wanted: &dyn Fn(&Rect) -> bool) -> Result<()> {
+        let (Record { offset, text, mut bounds }, chunk) = (record, self.chunk);
+        let Admission { layout, policy, checks_values, completion } = self.admission;
+        if let (Ok(Some(own)), Some(limit)) = (bounds, policy.doubts.totals_beyond)
+            && is_row_of_totals(layout, text, &own, limit)
+        {
+            bounds = Err(Malformed::Totals);
+        }
+        let admit = |parsed| policy.admit(parsed).map_err(|cause| chunk.error(offset, cause));
+        let bounds = match admit(bounds)? {
+            Placement::At(bounds) if !is_wanted(&bounds) => return Ok(()),
+            Placement::At(bounds) => Some(bounds),
+            Placement::Aside(SetAside::NoGeometry) => None,
+            Placement::Aside(reason) => return self.sink.set_aside(text, reason),
+        };
+        if *checks_values {
+            let decoded = layout
+                .encoding
+                .map(|it| it.decode(text).ok_or_else(|| chunk.error(offset, Malformed::Encoding)))
+                .transpose()?;
+            match layout.wrong_value(decoded.as_deref().map_or(text, str::as_bytes)) {
+                Some(_) if policy.skip_bad => {
+                    return self.sink.set_aside(text, SetAside::Malformed);
+                }
+                Some(wrong) => {
+                    return Err(Error::input(&chunk.place(offset).to_string(), wrong.message()));
+                }
+                None => {}
+            }
+        }
+        let start = self.completed.len();
+        if let Some(Err(cause)) =
+            completion.as_ref().map(|it| it.write(layout, text, &mut self.completed))
+        {
+            return admit(Err(cause)).and_then(|_| self.sink.set_aside(text, SetAside::Malformed));
+        }
+        let (start, line) =
+            if completion.is_some() { (start, &self.completed[start..]) } else { (offset, text) };
+        match bounds {
+            Some(bounds) => self.push(bounds, Span { start, length: line.len() }),
+            None => self.sink.set_aside(line, SetAside::NoGeometry),
+        }
+    }
+
+    #[inline(always)]
+    pub fn flush(&mut self) -> Result<()> {
+        let count = std::mem::take(&mut self.count);
+        let bytes = if self.completed.is_empty() { self.chunk.text } else { &self.completed };
+        self.sink.take(self.buffer.batch(count, bytes, self.chunk.offset))?;
+        self.completed.clear();
+        Ok(())
+    }
+}
