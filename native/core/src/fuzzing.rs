@@ -4,8 +4,10 @@ use std::io::{self, Read};
 
 use gridwright_catalog::master;
 use gridwright_catalog::split::Split;
-use gridwright_geometry::number;
+use gridwright_crs::Crs;
 use gridwright_geometry::rect::Rect;
+use gridwright_geometry::tree::Geometry;
+use gridwright_geometry::{number, wkb};
 use gridwright_jobs::build::inputs::Input;
 use gridwright_jobs::build::survey::Survey;
 use gridwright_jobs::writer::options::RecordSettings;
@@ -17,6 +19,7 @@ use gridwright_records::file_split::{Origin, UserFile};
 use gridwright_records::framing::TextFraming;
 use gridwright_records::policy::RecordPolicy;
 use gridwright_records::record_reader::RecordChecker;
+use gridwright_records::source::RecordForm;
 use gridwright_runtime::error::Error;
 use gridwright_storage::reader::{FileReader, Reader};
 use gridwright_storage::store::Store;
@@ -99,8 +102,7 @@ pub fn text_file(data: &[u8]) {
         tempfile::Builder::new().suffix(extension).tempfile().expect("a temporary file");
     std::fs::write(&temporary, data).expect("room for it");
     let path = temporary.path().display().to_string();
-    let (store, file) =
-        (Store::local(), UserFile { path, size: data.len() as u64, origin: Origin::User });
+    let (store, file) = (Store::local(), UserFile::new(&path, data.len() as u64, Origin::User));
     let mut settings = RecordSettings::default();
     settings.policy = RecordPolicy { skip_bad: true, max_record: 1 << 20, ..settings.policy };
     let (inputs, suspect_record) =
@@ -127,6 +129,75 @@ pub fn text_file(data: &[u8]) {
         Ok::<_, Error>(records)
     };
     assert_eq!(read(&splits).ok(), read(&Split::divide(&splits, 1 + data.len() as u64 / 5)).ok());
+}
+
+/// Reads every row of the file called `name` among these, as text and as a build does. Whatever the
+/// bytes are, no fault of ours may show, and a row that is read as the one must be read as the other.
+fn table_file(name: &str, files: &[(&str, &[u8])]) {
+    let dir = tempfile::tempdir().expect("a temporary folder");
+    files.iter().for_each(|(name, bytes)| {
+        std::fs::write(dir.path().join(name), bytes).expect("room for it")
+    });
+    let (store, path) = (Store::local(), dir.path().join(name));
+    let size = path.metadata().expect("it was written").len();
+    let inputs = [Input::File(UserFile::new(&path.display().to_string(), size, Origin::User))];
+    let mut settings = RecordSettings::default();
+    (settings.policy.skip_bad, settings.columns.crs) = (true, Some(Crs::Unknown));
+    let count = |form| {
+        let (Survey { splits, schema, policy, .. }, mut rows) =
+            (Survey::of(&store, &inputs, &settings, 1)?, 0);
+        for split in splits {
+            let mut source =
+                split.open(&store, ReadOptions { form, ..ReadOptions::new(&schema, policy) })?;
+            let mut each = EachRecord(|_: &[u8]| {
+                rows += 1;
+                Ok(())
+            });
+            // A few bytes may rightly stand for very many rows.
+            for _ in 0..20 {
+                if source.read(&mut each)?.is_none() {
+                    break;
+                }
+            }
+        }
+        Ok::<_, Error>(rows)
+    };
+    match [RecordForm::Row, RecordForm::Csv].map(count) {
+        [Err(bug @ Error::Bug(_)), _] | [_, Err(bug @ Error::Bug(_))] => panic!("{bug}"),
+        [Ok(rows), Ok(lines)] => assert_eq!(rows, lines),
+        _ => {}
+    }
+}
+
+/// The bytes are a `.shp`, a `.dbf` and perhaps a `.shx`, with `--next--` between them.
+pub fn shapefile(data: &[u8]) {
+    const BETWEEN: &[u8] = b"--next--";
+    let ends = Vec::from_iter(memchr::memmem::find_iter(data, BETWEEN).chain([data.len()]));
+    let starts = [0].into_iter().chain(ends.iter().map(|end| end + BETWEEN.len()));
+    let parts = starts.zip(&ends).map(|(start, &end)| &data[start..end]);
+    table_file("a.shp", &Vec::from_iter(["a.shp", "a.dbf", "a.shx"].into_iter().zip(parts)));
+}
+
+pub fn parquet(data: &[u8]) {
+    table_file("a.parquet", &[("a.parquet", data)]);
+}
+
+pub fn geopackage(data: &[u8]) {
+    table_file("a.gpkg", &[("a.gpkg", data)]);
+}
+
+pub fn flatgeobuf(data: &[u8]) {
+    table_file("a.fgb", &[("a.fgb", data)]);
+}
+
+/// A geometry as a table holds it. Made ISO WKB, it must have the same box.
+pub fn table_geometry(data: &[u8]) {
+    let (bounds, mut iso) = (wkb::bounds(data), Vec::new());
+    if let Ok(geometry) = Geometry::of(|outline| wkb::trace(data, outline)) {
+        geometry.write_wkb(&mut iso);
+        assert!(!wkb::is_extended(&iso));
+        assert_eq!(wkb::bounds(&iso), bounds);
+    }
 }
 
 pub fn geojson(data: &[u8]) {
