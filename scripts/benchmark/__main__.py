@@ -4,7 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from . import appends, client, geoparquet, jobs, joins, local, remote, results, safety
+from . import appends, client, formats, geoparquet, jobs, joins, local, remote, results, safety
 from .harness import ROOT, Bench, heading
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "queries": local.queries,
     "geoparquet": geoparquet.all_rows,
     "joins": joins.all_rows,
+    "formats": formats.all_rows,
     "results": results.all_rows,
     "remote": remote.all_rows,
     "appends": appends.all_rows,
