@@ -5,8 +5,8 @@ use std::sync::Arc;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_text::column_options::{AxisOrder, ColumnOptions, RecordShape, Thousands};
 use gridwright_text::layout::Layout;
+use gridwright_text::layout::column_type::{ColumnKey, ColumnType};
 use gridwright_text::layout::columns::Columns;
-use gridwright_text::layout::types::{ColumnKey, ColumnType};
 use gridwright_text::value_type::ValueType;
 
 use crate::common_table::{FileTable, Unifier, differ_in_types};

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::encoding::TextEncoding;
 use crate::json_keys::members;
+use crate::layout::column_type::{ColumnKey, ColumnType};
 use crate::layout::columns::Columns;
-use crate::layout::types::{ColumnKey, ColumnType};
 use crate::layout::{FolderColumns, Layout};
 use crate::value_type::ValueType;
 

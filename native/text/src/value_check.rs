@@ -8,8 +8,8 @@ use gridwright_runtime::setting::Setting;
 
 use crate::json_keys::json_string;
 use crate::layout::Layout;
+use crate::layout::column_type::{ColumnKey, ColumnType};
 use crate::layout::columns::Columns;
-use crate::layout::types::{ColumnKey, ColumnType};
 use crate::line_values::classify_json;
 use crate::typed_text::classify;
 

@@ -230,7 +230,7 @@ fn a_table_keeps_its_types_and_takes_columns_by_name() {
     scratch.index("--format parquet");
     scratch.append(feature(r#""a":2"#), "");
     scratch.refuses(&feature(r#""c":2"#), "", &[r#""c" is missing there"#]);
-    scratch.refuses(&feature(r#""b":2"#), "", &[r#""b" holds JSON"#]);
+    scratch.refuses(&feature(r#""b":2"#), "", &["line 1", r#""b" is of the type string"#]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Where a record keeps its geometry.
 
+pub mod column_type;
 pub mod columns;
 pub mod names;
 mod options;
@@ -14,9 +15,9 @@ use gridwright_records::dialect::{Dialect, Escape, Quoting};
 use gridwright_records::record_syntax::RecordSyntax;
 use serde::{Deserialize, Serialize};
 
+use self::column_type::ColumnType;
 use self::columns::{Columns, DecimalMark};
 use self::separator::separator_name;
-use self::types::ColumnType;
 use crate::encoding::TextEncoding;
 
 /// A line of input: a JSON string if it is UTF-8, else an array of bytes.

@@ -3,33 +3,13 @@
 use gridwright_runtime::error::{Error, Result, listed};
 use gridwright_runtime::message;
 use gridwright_runtime::setting::Setting;
-use serde::{Deserialize, Serialize};
 
 use super::Layout;
+use super::column_type::{ColumnKey, ColumnType};
 use super::columns::Columns;
 use crate::column_options::{ColumnOptions, column_number};
 use crate::encoding::TextEncoding;
 use crate::value_type::ValueType;
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum ColumnKey {
-    Position(usize),
-    /// As in `Layout::column_members`.
-    Member(String),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ColumnType {
-    pub key: ColumnKey,
-    /// What messages call the column.
-    pub name: String,
-    #[serde(rename = "type")]
-    pub value_type: ValueType,
-    /// Whether earlier values gave it. It then takes only text that it gives back as it was.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_inferred: bool,
-}
 
 /// The error for a column that a type is chosen for, and that is not among the `names`.
 pub fn unknown_column(name: &str, names: &[String]) -> Error {
