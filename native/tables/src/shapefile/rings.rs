@@ -35,7 +35,7 @@ pub(crate) fn polygons(rings: &[&[Vertex]]) -> Vec<Vec<usize>> {
     let (tree, areas) =
         (BoxTree::new(list.bounds()), Vec::from_iter(rings.iter().map(|it| signed_area(it))));
     let heights = Vec::from_iter(rings.iter().map(|it| only_height(it)));
- let mut by_size = Vec::from_iter(0..rings.len());
+    let mut by_size = Vec::from_iter(0..rings.len());
     by_size.sort_by(|&a, &b| areas[b].abs().total_cmp(&areas[a].abs()));
     let surrounds = |outer: usize, inner: usize| {
         let (outer_ring, is_wound_as_hole) =
@@ -49,7 +49,12 @@ pub(crate) fn polygons(rings: &[&[Vertex]]) -> Vec<Vec<usize>> {
         // height: the roof of a building lies within its floor.
         match is_wound_as_hole {
             true => sides.next() != Some(Location::Exterior),
-            false => heights[outer].is_some() && heights[outer] == heights[inner] && sides.peek().is_some() && sides.all(|it| it == Location::Interior),
+            false => {
+                heights[outer].is_some()
+                    && heights[outer] == heights[inner]
+                    && sides.peek().is_some()
+                    && sides.all(|it| it == Location::Interior)
+            }
         }
     };
     // For each ring that has been placed, its rank by size, and whether it is a hole.
