@@ -150,7 +150,7 @@ def test_a_large_file_is_read_in_parts_and_each_row_once(name, tree):
     count = 30_000
     places = shapely.points(np.random.default_rng(1).uniform(-80, 80, (count, 2)))
     table = geopandas.GeoDataFrame(
-        {"id": range(count), "v": [f"row {n}" for n in range(count)]}, geometry=places, crs=4326
+        {"id": range(count), "v": [f"{n:400}" for n in range(count)]}, geometry=places, crs=4326
     )
     table.to_file(name, SPATIAL_INDEX=tree)
     run(f"plan {name} plan --splits splits")

@@ -112,6 +112,9 @@ fn usual_file_system() -> *mut sqlite3_vfs {
 
 /// If it fails, opening a database fails, and says that the file system is missing.
 fn register() {
+    // SQLite counts its memory under one lock, which threads would queue for.
+    // SAFETY: this option takes one integer, and is refused if the library has been started.
+    unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0 as c_int) };
     // SAFETY: SQLite's own file systems live as long as the process does.
     let Some(&usual) = (unsafe { usual_file_system().as_ref() }) else { return };
     let own = sqlite3_vfs {

@@ -4,7 +4,6 @@ use gridwright_records::file_split::{FileSplit, OpenSplit, UserFile};
 use gridwright_records::framing::TableFraming;
 use gridwright_records::source::{ReadWith, Source};
 use gridwright_runtime::error::{Error, Result};
-use gridwright_runtime::units::KIB;
 use gridwright_storage::store::Store;
 use gridwright_text::column_options::ColumnOptions;
 use gridwright_text::input::{Content, Located};
@@ -95,10 +94,9 @@ impl<T: TableFile> InputFile for T {
 
 /// Into how many splits a file of so many bytes is cut, if its format can be cut anywhere. A sample
 /// reads some hundreds, which should be little of a large file.
-pub(crate) fn split_count(size: u64) -> u64 {
-    const LEAST_SIZE: u64 = 256 * KIB as u64;
+pub(crate) fn split_count(size: u64, least_size: usize) -> u64 {
     const MOST: u64 = 4096;
-    (size / LEAST_SIZE).clamp(1, MOST)
+    (size / least_size as u64).clamp(1, MOST)
 }
 
 /// A kind of file that is a table.

@@ -24,7 +24,7 @@ use gridwright_records::framing::{Framing, TableFraming};
 use gridwright_records::source::Source;
 use gridwright_records::unreadable::{guarded, read_error};
 use gridwright_runtime::error::{Error, Result};
-use gridwright_runtime::units::MIB;
+use gridwright_runtime::units::{KIB, MIB};
 use gridwright_storage::path::without_suffix;
 use gridwright_storage::store::Store;
 use gridwright_text::column_options::ColumnOptions;
@@ -95,7 +95,7 @@ impl TableFile for FlatGeobufInput {
 
     fn splits(&self) -> Result<Vec<FileSplit>> {
         let UserFile { path, size, .. } = &self.file;
-        let edges = self.read(|mut file| file.edges(split_count(*size)))?;
+        let edges = self.read(|mut file| file.edges(split_count(*size, 256 * KIB)))?;
         let split = |pair: &[(u64, u64)]| {
             let rows = Some(pair[0].1 as i64..=pair[1].1 as i64 - 1);
             FileSplit::new(

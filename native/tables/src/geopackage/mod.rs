@@ -8,6 +8,7 @@ use gridwright_records::file_split::{FileSplit, OpenSplit, UserFile};
 use gridwright_records::framing::{Framing, TableFraming};
 use gridwright_records::source::Source;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::units::MIB;
 use gridwright_storage::path::without_suffix;
 use gridwright_storage::store::Store;
 use gridwright_text::column_options::ColumnOptions;
@@ -21,6 +22,9 @@ use crate::rows::source::TableSource;
 use crate::rows::wanted::wanted_columns;
 
 const NAME: &str = "geopackage";
+
+/// SQLite parses the whole schema for each split, which takes as long as reading 200 KiB of rows.
+const LEAST_SPLIT_SIZE: usize = 2 * MIB;
 
 pub(crate) const TABLE: TableFormat = TableFormat {
     name: NAME,
@@ -94,7 +98,7 @@ impl TableFile for GeoPackageInput {
         let (first, span) = keys.as_ref().map_or((0, 1), |it| {
             (i128::from(*it.start()), i128::from(*it.end()) - i128::from(*it.start()) + 1)
         });
-        let count = i128::from(split_count(self.size)).min(span).max(1);
+        let count = i128::from(split_count(self.size, LEAST_SPLIT_SIZE)).min(span).max(1);
         let split = |part: i128| {
             let [from, to] = [part, part + 1].map(|it| (i128::from(self.size) * it / count) as u64);
             let rows = keys.is_some().then(|| {
