@@ -160,7 +160,7 @@ def test_racing_appends_leave_each_row_once_for_duckdb(shell, server, tmp_path):
         if name.endswith(".parquet"):
             with server.files.open_input_stream(f"bucket/raced/{name}") as file:
                 (tmp_path / "copy" / name).write_bytes(file.read())
-    counts = duckdb.execute(
+    counts = duckdb.connect().execute(
         "select count(*), count(distinct id) from read_parquet(?)", [f"{tmp_path}/copy/*"]
     )
     assert counts.fetchone() == (17 * 400, 17 * 400)
