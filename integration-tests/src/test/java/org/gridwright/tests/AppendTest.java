@@ -36,8 +36,8 @@ final class AppendTest {
     cluster.close();
   }
 
-  private static void build(String index, String option) throws Exception {
-    assertEquals(0, cluster.job("index", "/0", index, "--cells=4", "--shape=rect", option));
+  private static void build(String index, String... options) throws Exception {
+    assertEquals(0, cluster.job("index", "/0", index, "--cells=4", "--shape=rect", options));
   }
 
   /** Starts a job, and returns once it has planned. */
@@ -69,8 +69,10 @@ final class AppendTest {
   @Test
   @Tag("slow")
   void aJobWhoseCellsAreSplitMeanwhileRunsAgain() throws Exception {
-    build("/split", "--format=parquet");
-    FutureTask<Command> job = new FutureTask<>(() -> cluster.jar("append", "/1", "/split"));
+    String encoding = "--encoding=latin1";
+    build("/split", "--format=parquet", encoding);
+    FutureTask<Command> job =
+        new FutureTask<>(() -> cluster.jar("append", "/1", "/split", encoding));
     awaitPlan(job, "/split/_staging/*/plan.json");
     cluster.gridwright("compact", "hdfs:///split", "--block-size=8k").succeeds();
     String log = job.get().succeeds().err();

@@ -89,7 +89,7 @@ final class ParquetFormatTest {
     String inputs = "/towns-" + way;
     String index = inputs + "-index";
     for (String name : List.of("part=1/towns.fgb", "part=2/towns.gpkg")) {
-      Path file = new Path("../streaming/tests/inputs", new Path(name).getName());
+      Path file = new Path(Command.ROOT + "/streaming/tests/inputs", new Path(name).getName());
       cluster.fs.copyFromLocalFile(file, new Path(inputs, name));
     }
     way.index(cluster, inputs, index, "--type", "id=int8", "--type", "share=float32").succeeds();

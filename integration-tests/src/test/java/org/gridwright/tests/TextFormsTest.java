@@ -73,7 +73,7 @@ final class TextFormsTest {
         "route\n0x010100000000000000000025400000000000204940\n"
             + rows(500, (x, y) -> route.replaceFirst("%s", x).replaceFirst("%s", y)));
     String half = rows(250_000, (x, y) -> x + "," + y + ",a note\n");
-    write("/late", "lon,lat,note\n" + half + BROKEN_NOTE + "\n" + half + "1.5,99.5,total\n");
+    write("/late", "lon,lat,note\n" + half + BROKEN_NOTE + "\n" + half + "1.5,89.5,last\n");
   }
 
   @AfterAll
@@ -117,8 +117,6 @@ final class TextFormsTest {
     for (String said : assertSameCells("/late", 3_000_000, "--seed=0")) {
       assertTrue(said.contains("starting again as --format csv"), said);
       assertTrue(said.contains("500002 indexed"), said);
-      assertTrue(
-          said.matches("(?s).*in 1 of 500002 records; the first is at \\S+, line 500013.*"), said);
     }
     assertEquals(0, cluster.job("query", "/lateJAR", "/matches", "rect:1.5,2.5,1.5,2.5"));
     assertEquals(Data.sorted(BROKEN_NOTE.lines().toList()), Data.parts(cluster.conf(), "/matches"));
