@@ -8,12 +8,22 @@ from pathlib import Path
 GRIDWRIGHT = Path(os.environ["GRIDWRIGHT"]).resolve()
 
 
-def run(words, code=0):
-    """Gives what it printed, or for a failure its message."""
+def finished(words, code):
     command = [GRIDWRIGHT, *shlex.split(words)]
     ran = subprocess.run(command, capture_output=True, text=True, check=False)
     assert ran.returncode == code, ran.stderr
+    return ran
+
+
+def run(words, code=0):
+    """Gives what it printed, or for a failure its message."""
+    ran = finished(words, code)
     return ran.stderr if code else ran.stdout
+
+
+def told(words):
+    """Gives the summary of a run that succeeds."""
+    return finished(words, 0).stderr
 
 
 def index(words, out="out"):

@@ -179,7 +179,7 @@ def test_inputs_that_disagree_are_named():
     points(2).astype({"id": str}).to_parquet("b.parquet")
     points(2).to_crs(3857).to_parquet("c.parquet")
     refused("a.parquet b.parquet", "a.parquet", "b.parquet", '"id"')
-    refused("a.parquet c.parquet", "EPSG:4326", "EPSG:3857", "reproject")
+    refused("a.parquet c.parquet", "EPSG:4326", "EPSG:3857", "--to-crs")
     Path("d.csv").write_text("x,y\n1,2\n")
     refused("a.parquet d.csv", "a.parquet", "d.csv")
     wkb = shapely.to_wkb(shapely.set_srid(points(1).geometry.array, 3857), include_srid=True)
@@ -191,13 +191,11 @@ def test_inputs_that_disagree_are_named():
     assert geopandas.read_parquet("out").crs.equals("EPSG:2263")
 
 
-def test_spherical_edges_are_refused_and_spherical_points_kept():
-    for name, shape in (("points", SHAPES[0]), ("lines", SHAPES[1])):
-        frame([shape], 4326).to_parquet(name)
-        description, table = geo(name), pq.read_table(name)
-        description["columns"]["geometry"]["edges"] = "spherical"
-        pq.write_table(table.replace_schema_metadata({"geo": json.dumps(description)}), name)
-    refused("lines --skip-bad", "lines, row 1", "spherical edges")
+def test_spherical_points_stay_spherical():
+    frame(SHAPES[:1], 4326).to_parquet("points")
+    description, table = geo("points"), pq.read_table("points")
+    description["columns"]["geometry"]["edges"] = "spherical"
+    pq.write_table(table.replace_schema_metadata({"geo": json.dumps(description)}), "points")
     index("points")
     assert geo("out/data_00001.parquet")["columns"]["geometry"]["edges"] == "spherical"
 
@@ -331,7 +329,8 @@ def test_a_prj_gives_its_crs(code):
 
 
 def test_a_prj_is_never_guessed_at():
-    frame(SHAPES[:1], "+proj=tmerc +lon_0=12.345 +datum=WGS84").to_file("in.shp")
+    frame(SHAPES[:1]).to_file("in.shp")
+    Path("in.prj").write_text("Projection UTM")
     refused("in.shp", ".prj", "--crs")
     index("in.shp --crs unknown")
     assert read().crs is None

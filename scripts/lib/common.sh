@@ -17,9 +17,20 @@ die() {
 
 need() { command -v "$1" >/dev/null || die "$1 is missing; install $2"; }
 
-need_toolchain() {
+# What the native code needs. PROJ's build would fail only after minutes, and less clearly.
+need_native_toolchain() {
   need cargo "Rust 1.90 or later (https://rustup.rs)"
   need cc "a C compiler, which Rust links with"
+  need c++ "a C++ compiler, for PROJ"
+  need make "it, for PROJ"
+  need cmake "CMake 3.16 or later, for PROJ"
+  need sqlite3 "the sqlite3 program, which makes PROJ's database"
+  [[ $(uname) != Linux || -f $(c++ -print-file-name=libstdc++.a) ]] ||
+    die "libstdc++.a is missing; install the static C++ library, such as libstdc++-static"
+}
+
+need_toolchain() {
+  need_native_toolchain
   need javac "a JDK, 17 or later"
   need mvn "Maven 3.8 or later"
 }

@@ -29,38 +29,28 @@ struct Cli {
     command: Command,
 }
 
+// Only the options of the command that is run are built, which a small query would notice.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
-    /// Build an index on this machine, from and to local files, hdfs:// or s3://
     Index(index::Args),
-    /// Add records to an index: all of them, or none
     Append(append::Args),
-    /// Merge the files that appends have added, and split the cells that have grown
     Compact(compact::Args),
-    /// Print the records in a window or a geometry, within a distance, or nearest to a point
     Query(query::Args),
-    /// Print the pairs of records that meet, lie within or near each other, as CSV
     Join(join::Args),
-    /// Show what an index holds, and how well it is balanced
     Info(info::Args),
-    /// Check every file of an index against its master and its checksum
     Verify(verify::Args),
-    /// Draw an index's cells over a sample of its records
     Plot(plot::Args),
-    /// Build an index with a Hadoop Streaming job
     Submit(submit::Args),
-    /// Sample the input and save the cells, for map and reduce
     Plan(plan::Args),
-    /// Streaming's mapper: route the records on stdin to cells
     Map(map::Args),
-    /// Streaming's reducer: write the cells on stdin to files
     Reduce(reduce::Args),
-    /// Merge the reducers' fragments into an index
     Commit(commit::Args),
-    /// Print skewed test data
     Generate(generate::Args),
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 pub fn parse() -> Result<ArgMatches> {
@@ -68,8 +58,12 @@ pub fn parse() -> Result<ArgMatches> {
         arg.into_string().map_err(|arg| Error::usage(format!("{arg:?} is not UTF-8; rename it")))
     };
     let args = std::env::args_os().skip(1).map(text).collect::<Result<Vec<_>, _>>()?;
-    Ok(Cli::command()
-        .try_get_matches_from(std::iter::once("gridwright".into()).chain(respell(args)))?)
+    let (mut command, args) = (Cli::command(), respell(args));
+    // The list of commands shows each one's description, which is deferred with its options.
+    if args.first().is_none_or(|name| command.find_subcommand(name).is_none()) {
+        command.build();
+    }
+    Ok(command.try_get_matches_from(std::iter::once("gridwright".into()).chain(args))?)
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {

@@ -6,6 +6,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::thread;
 use std::time::Duration;
 
+use gridwright_core::frontend::SUMMARY_LOG;
 use gridwright_core::{Error, Progress, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use log::LevelFilter;
@@ -42,9 +43,13 @@ pub fn say_verbatim(line: &str) {
 
 pub fn start_logging() {
     let logger = env_logger::Builder::from_env(
-        env_logger::Env::default().default_filter_or("warn,hdfs_native=error"),
+        env_logger::Env::default()
+            .default_filter_or(format!("warn,hdfs_native=error,{SUMMARY_LOG}=info")),
     )
     .format(|out, record| {
+        if record.target() == SUMMARY_LOG {
+            return writeln!(out, "{}", defused(record.args()));
+        }
         writeln!(
             out,
             "gridwright: {}: {}",

@@ -1,7 +1,5 @@
 //! An index's files as splits, and the schema to read them with.
 
-use gridwright_geometry::box_tree::BoxTree;
-use gridwright_geometry::distance::Metric;
 use gridwright_geometry::rect::Rect;
 use gridwright_geometry::region::Region;
 use gridwright_records::batch::EachRecord;
@@ -74,25 +72,6 @@ impl Snapshot {
             all.extend(files.map(|(bounds, it)| (bounds, Split { seen: seen.clone(), ..it })));
         }
         Ok(all)
-    }
-
-    /// At least the records within `distance` of a box in the tree, each once.
-    pub fn splits_near(
-        &self,
-        tree: &BoxTree,
-        metric: Metric,
-        distance: f64,
-    ) -> Result<Vec<(Rect, Split)>> {
-        if tree.bounds().is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut files = self.splits_meeting(&metric.windows(&tree.bounds(), distance), &[])?;
-        // The file that reports a replica need not be near what the record is near.
-        files.retain(|(bounds, _)| {
-            self.has_replicas()
-                || metric.windows(bounds, distance).iter().any(|it| tree.any(it, |_| true))
-        });
-        Ok(files)
     }
 
     /// The records that are in no cell.

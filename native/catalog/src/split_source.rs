@@ -2,7 +2,7 @@
 
 use arrow_array::ArrayRef;
 use gridwright_geometry::rect::Rect;
-use gridwright_records::batch::{Batch, BatchBuffer, BatchSink, SetAside, Span};
+use gridwright_records::batch::{Batch, BatchBuffer, BatchSink, SetAside};
 use gridwright_records::doubts::Doubts;
 use gridwright_records::file_split::{FileSplit, OpenSplit, Origin};
 use gridwright_records::policy::RecordPolicy;
@@ -71,7 +71,8 @@ impl IndexSource {
 impl Source for IndexSource {
     fn read(&mut self, sink: &mut dyn BatchSink) -> Result<Option<usize>> {
         let (filter, seen) = (&self.filter, &self.split.seen[..]);
-        let mut filtered = Filtered { filter, seen, kept: &mut self.kept, sink };
+        let is_reprojected = self.split.file.crs.reprojection.is_some();
+        let mut filtered = Filtered { filter, seen, is_reprojected, kept: &mut self.kept, sink };
         let read =
             self.source.read(&mut filtered).map_err(|it| self.split.explain(&self.store, it))?;
         if read.is_none() && self.is_unsteady {
@@ -92,16 +93,29 @@ impl Source for IndexSource {
 struct Filtered<'a> {
     filter: &'a CopyFilter,
     seen: &'a [Rect],
+    /// Whether the source asks about each record first, since a batch has other boxes than the file.
+    is_reprojected: bool,
     kept: &'a mut BatchBuffer,
     sink: &'a mut dyn BatchSink,
 }
 
 impl Filtered<'_> {
-    fn keep(&mut self, batch: Batch, passes: impl Fn(&Rect, &Span) -> bool) -> Result<()> {
+    #[inline]
+    fn passes(&self, bounds: &Rect, record: &[u8]) -> bool {
+        let is_first = match self.filter {
+            CopyFilter::FirstCopies(rule, window) => rule.reports(bounds, window),
+            CopyFilter::FirstCopiesBy(rule, reader) => is_first_copy(rule, &**reader, record),
+            CopyFilter::None | CopyFilter::SetAside(_) => true,
+        };
+        is_first && !self.seen.iter().any(|window| window.meets(bounds))
+    }
+
+    fn keep(&mut self, batch: Batch) -> Result<()> {
         let mut count = 0;
-        let is_new = |bounds: &Rect| !self.seen.iter().any(|window| window.meets(bounds));
-        let records = batch.boxes.iter().zip(batch.spans);
-        for (bounds, span) in records.filter(|(bounds, it)| passes(bounds, it) && is_new(bounds)) {
+        for (bounds, span) in batch.boxes.iter().zip(batch.spans) {
+            if !self.passes(bounds, batch.record(span)) {
+                continue;
+            }
             (self.kept.boxes[count], self.kept.spans[count]) = (*bounds, *span);
             count += 1;
         }
@@ -120,14 +134,6 @@ impl BatchSink for Filtered<'_> {
 
     fn take(&mut self, batch: Batch) -> Result<()> {
         match self.filter {
-            CopyFilter::None if self.seen.is_empty() => self.sink.take(batch),
-            CopyFilter::None => self.keep(batch, |_, _| true),
-            CopyFilter::FirstCopies(rule, window) => {
-                self.keep(batch, |it, _| rule.reports(it, window))
-            }
-            CopyFilter::FirstCopiesBy(rule, reader) => {
-                self.keep(batch, |_, span| is_first_copy(rule, &**reader, batch.record(span)))
-            }
             CopyFilter::SetAside(reader) => batch.records().try_for_each(|(_, record)| {
                 let is_empty = reader.as_ref().is_some_and(|it| it.bounds(record) == Ok(None));
                 self.sink.set_aside(
@@ -135,7 +141,14 @@ impl BatchSink for Filtered<'_> {
                     if is_empty { SetAside::NoGeometry } else { SetAside::Malformed },
                 )
             }),
+            CopyFilter::None if self.seen.is_empty() => self.sink.take(batch),
+            _ if self.is_reprojected => self.sink.take(batch),
+            _ => self.keep(batch),
         }
+    }
+
+    fn wants(&self, bounds: &Rect, record: &[u8]) -> bool {
+        self.passes(bounds, record)
     }
 
     fn set_aside(&mut self, record: &[u8], reason: SetAside) -> Result<()> {

@@ -1,23 +1,26 @@
 //! The options that say which records a query wants.
 
 use clap::Args;
+use gridwright_crs::Crs;
 use gridwright_geometry::outline::Kind;
 use gridwright_geometry::rect::Rect;
 use gridwright_jobs::join::condition::Condition;
 use gridwright_jobs::query::filter::{Query, Search};
 
+use crate::crs_options::ReprojectionOptions;
 use crate::join_options::MeasureOptions;
 
 #[derive(Debug, Args)]
 #[command(about = None, long_about = None, group = clap::ArgGroup::new("filter"))]
 #[command(mut_arg("distance", |it| it.requires("near")), mut_arg("nearest", |it| it.requires("near")))]
 pub struct FilterOptions {
-    /// A window; its edges belong to it [default: every record, even those with no geometry]
+    /// A window; its edges belong to it, and in degrees X1 > X2 crosses 180 [default: every record, even those with no geometry]
     #[arg(
         long,
         value_name = "X1,Y1,X2,Y2",
         group = "filter",
         conflicts_with = "measure",
+        value_parser = parse_window,
         allow_hyphen_values = true
     )]
     rect: Option<Rect>,
@@ -32,25 +35,32 @@ pub struct FilterOptions {
     /// Compare the records' boxes, and not their geometries
     #[arg(long)]
     boxes: bool,
+    /// The CRS of --rect, --near or --intersects [default: the source's]
+    #[arg(long, value_name = "CRS", requires = "filter")]
+    filter_crs: Option<Crs>,
+    #[command(flatten)]
+    reprojection: ReprojectionOptions,
 }
 
 impl FilterOptions {
-    pub fn search(&self) -> Search {
+    /// `all` is the search for when there is no filter.
+    pub fn search(&self, all: Search) -> Search {
         let search = match (&self.intersects, self.near.zip(self.measure.condition())) {
             (Some(text), _) if looks_like_wkt(text) => Search::intersecting_wkt(text),
             (Some(path), _) => Search::intersecting_file(path),
             (_, Some(([x, y], Condition::Distance(distance)))) => Search::within(x, y, distance),
             (_, Some(([x, y], Condition::Nearest(count)))) => Search::nearest(x, y, count),
+            (_, Some(([x, y], Condition::NearestInPlane(it)))) => {
+                Search::nearest_in_plane(x, y, it)
+            }
             (_, Some(([x, y], Condition::NearestOnSphere(it)))) => {
                 Search::nearest_on_sphere(x, y, it)
             }
-            _ => self.rect.map_or_else(Search::everything, |it| Query::window(it).into()),
+            _ => self.rect.map_or(all, |it| Query::window(it).into()),
         };
-        search.by_boxes(self.boxes)
-    }
-
-    pub fn has_filter(&self) -> bool {
-        self.rect.is_some() || self.intersects.is_some() || self.near.is_some()
+        let search = self.filter_crs.iter().cloned().fold(search, Search::filter_crs);
+        let search = self.reprojection.to_crs.iter().cloned().fold(search, Search::to_crs);
+        search.by_boxes(self.boxes).allow_ballpark(self.reprojection.allow_ballpark)
     }
 }
 
@@ -71,4 +81,10 @@ fn parse_point(text: &str) -> Result<[f64; 2], String> {
     let finite = |number: &str| number.trim().parse().ok().filter(|it: &f64| it.is_finite());
     let point = text.split_once(',').and_then(|(x, y)| Some([finite(x)?, finite(y)?]));
     point.ok_or_else(|| "expected two finite numbers, X,Y".into())
+}
+
+fn parse_window(text: &str) -> Result<Rect, String> {
+    Some(Rect::of_edges(text)?)
+        .filter(|it| it.y1 <= it.y2)
+        .ok_or_else(|| format!("{text:?} must have Y1 <= Y2"))
 }

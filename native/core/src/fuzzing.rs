@@ -1,10 +1,13 @@
 //! What the targets in `fuzz/` run. Beyond not panicking, each holds its parser to a rule.
 
 use std::io::{self, Read};
+use std::sync::LazyLock;
 
 use gridwright_catalog::master;
 use gridwright_catalog::split::Split;
 use gridwright_crs::Crs;
+use gridwright_crs::reprojection::Reprojection;
+use gridwright_crs::transformer::Transformer;
 use gridwright_geometry::rect::Rect;
 use gridwright_geometry::tree::Geometry;
 use gridwright_geometry::{number, wkb};
@@ -29,6 +32,7 @@ use gridwright_text::features::Features;
 use gridwright_text::layout::Layout;
 use gridwright_text::layout::columns::Columns;
 use gridwright_text::parser::Parser;
+use gridwright_text::reprojected_line::LineReprojector;
 use gridwright_text::rtree::SIGNATURE;
 use gridwright_text::rtree::check::TreeChecker;
 use gridwright_text::rtree::read::leaves;
@@ -65,6 +69,36 @@ pub fn wkt(data: &[u8]) {
 
 pub fn wkb(data: &[u8]) {
     scan(&Layout::new(Columns::Geometry(0), b'\t'), hex::encode(data).as_bytes());
+}
+
+/// A line with new coordinates must parse to their box, and a spherical box must hold its geometry.
+pub fn reprojection(data: &[u8]) {
+    static WAY: LazyLock<Reprojection> = LazyLock::new(|| {
+        let pacific = "EPSG:3832".parse().expect("a known code");
+        Reprojection::between("fuzz", &pacific, &Crs::Crs84, false).ok().flatten().expect("a way")
+    });
+    let kinds = [
+        Columns::Point([2, 0]),
+        Columns::Box([0, 1, 2, 3]),
+        Columns::LatLon(0),
+        Columns::Geometry(0),
+        Columns::Polygon,
+        Columns::GeoJson,
+    ];
+    for layout in kinds.map(|columns| Layout::new(columns, b',')) {
+        let (parser, mut line) = (Parser::new(&layout), Vec::new());
+        let Ok(Some(bounds)) = parser.bounds(data) else { continue };
+        let mut lines = LineReprojector::new(&layout, Transformer::new(&WAY).expect("a way"));
+        if let Ok(moved) = lines.write(data, &bounds, &mut line) {
+            assert_eq!(parser.bounds(&line), Ok(Some(moved)));
+        }
+        let Ok(geometry) = Geometry::of(|outline| parser.trace(data, outline)) else { continue };
+        if let (Ok(Some(bounds)), Ok(pieces)) =
+            (geometry.clone().spherical_bounds(), geometry.along_great_circles())
+        {
+            assert!(pieces.bounds().is_none_or(|it| bounds.widened([1e-12; 2]).holds(&it)));
+        }
+    }
 }
 
 pub fn delimited(data: &[u8]) {

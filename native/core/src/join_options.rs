@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
-use gridwright_crs::Crs;
 use gridwright_jobs::join::condition::Condition;
 use gridwright_jobs::join::settings::Join;
 use gridwright_jobs::measure::Distance;
@@ -13,7 +12,7 @@ use gridwright_storage::store::Store;
 use gridwright_text::column_options::ColumnOptions;
 
 use crate::arguments::words_for;
-use crate::layout_options::LayoutOptions;
+use crate::crs_options::{ReprojectionOptions, SourceOptions};
 use crate::options::{memory_size, record_size};
 use crate::sync_options::SyncOptions;
 
@@ -28,15 +27,18 @@ enum Predicate {
 #[derive(Debug, Args)]
 #[command(about = None, long_about = None, group = clap::ArgGroup::new("measure"))]
 pub(crate) struct MeasureOptions {
-    /// At most so far apart: in the coordinates' units, or with m, km or mi on the Earth
+    /// At most so far apart: in the coordinates' units, or with m, km or mi on the ground
     #[arg(long, value_name = "D", group = "measure", allow_hyphen_values = true)]
     distance: Option<Distance>,
-    /// Only the K nearest
+    /// Only the K nearest: on the ground if the CRS is known, and otherwise in the plane
     #[arg(long, value_name = "K", group = "measure", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     nearest: Option<usize>,
-    /// Measure great circles between longitudes and latitudes, in metres
+    /// Measure on the ground, in metres; an unknown CRS is taken for longitude and latitude
     #[arg(long, requires = "measure")]
     sphere: bool,
+    /// Measure in the plane, in the coordinates' units
+    #[arg(long, requires = "measure", conflicts_with = "sphere")]
+    plane: bool,
 }
 
 impl MeasureOptions {
@@ -45,8 +47,12 @@ impl MeasureOptions {
             (Some(Distance::Units(metres)), _, true) => {
                 Condition::Distance(Distance::Metres(metres))
             }
+            (Some(Distance::Metres(metres)), ..) if self.plane => {
+                Condition::Distance(Distance::MetresInPlane(metres))
+            }
             (Some(distance), ..) => Condition::Distance(distance),
             (_, count, true) => Condition::NearestOnSphere(count?),
+            (_, count, false) if self.plane => Condition::NearestInPlane(count?),
             (_, count, false) => Condition::Nearest(count?),
         })
     }
@@ -67,6 +73,8 @@ pub struct JoinOptions {
     /// Only these columns: names, *, left.*, right.*, and AS [default: all but the right geometry]
     #[arg(long, value_name = "LIST")]
     select: Option<String>,
+    #[command(flatten)]
+    reprojection: ReprojectionOptions,
     /// Also give the left records that have no partner
     #[arg(long)]
     keep_unmatched: bool,
@@ -95,7 +103,9 @@ impl JoinOptions {
         let store = &store.limited_to(self.sync.durability());
         let join = (Join::new(store, &self.left, &self.right).on(condition))
             .keep_unmatched(self.keep_unmatched)
-            .skip_bad(self.skip_bad);
+            .skip_bad(self.skip_bad)
+            .allow_ballpark(self.reprojection.allow_ballpark);
+        let join = self.reprojection.to_crs.iter().cloned().fold(join, Join::to_crs);
         let [left, right] = self.columns.0.clone();
         let join = self
             .max_record
@@ -108,15 +118,6 @@ impl JoinOptions {
     }
 }
 
-#[derive(Debug, Args)]
-struct OneSide {
-    #[command(flatten)]
-    layout: LayoutOptions,
-    /// The coordinates' system, in place of the input's; nothing is reprojected
-    #[arg(long, value_name = "CODE")]
-    crs: Option<Crs>,
-}
-
 /// The column options twice, after `--left-` and after `--right-`.
 #[derive(Debug)]
 struct SideColumns([ColumnOptions; 2]);
@@ -127,7 +128,7 @@ fn prefixed(side: Side, option: &str) -> String {
 
 impl Args for SideColumns {
     fn augment_args(command: Command) -> Command {
-        let plain = OneSide::augment_args(Command::new(""));
+        let plain = SourceOptions::augment_args(Command::new(""));
         let with_prefix = |side: Side, arg: &Arg| {
             let name = prefixed(side, arg.get_long()?);
             let own = Arg::new(&name).long(name).help(arg.get_help()?.clone());
@@ -156,7 +157,7 @@ impl FromArgMatches for SideColumns {
                 Some(name) => arg.long(name),
                 None => arg,
             };
-            let command = OneSide::augment_args(Command::new("join"))
+            let command = SourceOptions::augment_args(Command::new("join"))
                 .mut_args(renamed)
                 .no_binary_name(true)
                 .disable_help_flag(true);
@@ -169,9 +170,8 @@ impl FromArgMatches for SideColumns {
             let typed: HashMap<_, _> =
                 command.get_arguments().filter_map(|it| list(it.get_long()?)).collect();
             let words = words_for(&command, |name| typed.get(name).map(String::as_str));
-            let OneSide { layout, crs } =
-                OneSide::from_arg_matches(&command.try_get_matches_from(words)?)?;
-            Ok::<_, clap::Error>(ColumnOptions { crs, ..layout.columns() })
+            let options = SourceOptions::from_arg_matches(&command.try_get_matches_from(words)?)?;
+            Ok::<_, clap::Error>(ColumnOptions::from(&options))
         };
         Ok(Self([of_side(Side::Left)?, of_side(Side::Right)?]))
     }

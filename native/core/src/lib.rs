@@ -20,6 +20,7 @@
 
 mod arguments;
 mod cluster_build;
+mod crs_options;
 mod entry_points;
 mod filter_options;
 mod hadoop_settings;
@@ -45,6 +46,7 @@ pub use gridwright_catalog::log::update::Update;
 pub use gridwright_catalog::master::DataFile;
 pub use gridwright_catalog::statistics::Statistics;
 pub use gridwright_catalog::summary::Summary;
+pub use gridwright_crs::Crs;
 pub use gridwright_geometry::malformed::Malformed;
 pub use gridwright_geometry::rect::Rect;
 pub use gridwright_jobs::join::condition::Condition;
@@ -80,12 +82,14 @@ pub use update_options::{AppendOptions, CompactOptions};
 pub mod frontend {
     pub use crate::arguments::{JobOptions, Paths, from_settings, typed_options};
     pub use crate::cluster_build::{ClusterBuild, STORED_COUNTER, settings_for_reading};
+    pub use crate::crs_options::SourceOptions;
     pub use crate::filter_options::FilterOptions;
     pub use crate::hadoop_settings::{HadoopSettings, PINNED_SETTINGS};
     pub use crate::join_options::JoinOptions;
     pub use crate::parsing::usage_error;
     pub use crate::spellings::respell;
     pub use crate::sync_options::SyncOptions;
+    pub use gridwright_crs::reprojection::SUMMARY_LOG;
     pub use gridwright_jobs::append::{Append, AppendPlan};
     pub use gridwright_jobs::build::Build;
     pub use gridwright_jobs::build::inputs::Inputs;

@@ -16,6 +16,7 @@ use gridwright_runtime::parallel::all_cores;
 use gridwright_runtime::units::{MIB, parse_size};
 use gridwright_tables::formats::Format;
 
+use crate::crs_options::ReprojectionOptions;
 use crate::layout_options::LayoutOptions;
 use crate::parsing::parse_options;
 use crate::sync_options::SyncOptions;
@@ -62,9 +63,11 @@ pub struct IndexOptions {
 #[derive(Debug, Clone, Default, Args)]
 #[command(about = None, long_about = None)]
 pub(crate) struct InputOptions {
-    /// The coordinates' system, such as EPSG:4326, in place of the input's; nothing is reprojected
-    #[arg(long, value_name = "CODE")]
+    /// The CRS that the coordinates are in, such as EPSG:4326, in place of what the input says
+    #[arg(long, value_name = "CRS")]
     crs: Option<Crs>,
+    #[command(flatten)]
+    reprojection: ReprojectionOptions,
     /// Set records that are not wholly within this aside in _skipped
     #[arg(long, value_name = "X1,Y1,X2,Y2", allow_hyphen_values = true)]
     valid: Option<Rect>,
@@ -82,6 +85,7 @@ impl InputOptions {
     pub fn settings(&self) -> BuildSettings {
         let mut records = self.records.settings();
         (records.columns.crs, records.policy.valid) = (self.crs.clone(), self.valid);
+        records.target_crs = self.reprojection.target();
         let usual = BuildSettings::new(records, self.threads.unwrap_or_else(all_cores));
         BuildSettings { has_checksums: !self.no_checksums, ..usual }
     }
@@ -151,7 +155,7 @@ impl RecordOptions {
             compress: self.compress,
             memory: self.memory,
             durability: self.sync.durability(),
-            expected: None,
+            ..RecordSettings::default()
         }
     }
 }

@@ -5,6 +5,7 @@ use wide::f64x2;
 
 use crate::distance::Metric;
 use crate::rect::Rect;
+use crate::sphere;
 
 const BRANCHES: usize = 8;
 
@@ -142,18 +143,30 @@ impl BoxTree {
     ) {
         match metric {
             Metric::Plane => {
-                self.offer_under(0, &|it| Metric::Plane.gap(around, it), &mut reach, &mut offer)
+                let gap = |it: &Rect| Metric::Plane.gap(around, it);
+                self.offer_under(0, &gap, &|_, _, _| false, &mut reach, &mut offer)
             }
             Metric::Sphere => {
-                self.offer_under(0, &|it| Metric::Sphere.gap(around, it), &mut reach, &mut offer)
+                let is_beyond = |it: &Rect, rough: f64, reach: f64| {
+                    rough >= sphere::FAR && sphere::far_gap(around, it) > reach
+                };
+                self.offer_under(
+                    0,
+                    &|it| sphere::rough_gap(around, it),
+                    &is_beyond,
+                    &mut reach,
+                    &mut offer,
+                )
             }
         }
     }
 
+    /// `is_beyond` takes a closer look at a box whose `gap` is within reach.
     fn offer_under(
         &self,
         node: u32,
         gap: &impl Fn(&Rect) -> f64,
+        is_beyond: &impl Fn(&Rect, f64, f64) -> bool,
         reach: &mut f64,
         offer: &mut impl FnMut(u32) -> f64,
     ) {
@@ -167,10 +180,13 @@ impl BoxTree {
         while let Some(&least) = keys.iter().min().filter(|&&it| it & !PLACE <= reach.to_bits()) {
             let at = (least & PLACE) as usize;
             keys[at] = u64::MAX;
+            if is_beyond(&node.child_bounds(at), gaps[at], *reach) {
+                continue;
+            }
             if node.is_leaf {
                 *reach = offer(node.children[at]);
             } else {
-                self.offer_under(node.children[at], gap, reach, offer);
+                self.offer_under(node.children[at], gap, is_beyond, reach, offer);
             }
         }
     }

@@ -79,6 +79,11 @@ impl Metric {
         /// With so many edges, a close first guess saves more than it costs.
         const MANY: usize = 64;
         let (smaller, larger) = if a.vertex_count() <= b.vertex_count() { (a, b) } else { (b, a) };
+        if self == Self::Sphere
+            && let Some(distance) = smaller.as_point().and_then(|it| sphere::to_small(it, larger))
+        {
+            return Some(distance);
+        }
         let mut first_guess = f64::INFINITY;
         if larger.vertex_count() > MANY {
             let near = larger.edge_towards(|it| self.gap(it, &smaller.bounds))?;
@@ -129,7 +134,12 @@ fn length([x, y]: Point) -> f64 {
 }
 
 #[inline(always)]
-fn to_edge(point: Point, &Edge { from, to, .. }: &Edge) -> f64 {
+fn to_edge(point: Point, edge: &Edge) -> f64 {
+    to_segment(point, edge.from, edge.to)
+}
+
+#[inline(always)]
+pub(crate) fn to_segment(point: Point, from: Point, to: Point) -> f64 {
     let from_start = |it: Point| [it[0] - from[0], it[1] - from[1]];
     let (along, offset) = (from_start(to), from_start(point));
     let squared_length = along[0] * along[0] + along[1] * along[1];

@@ -5,6 +5,7 @@
 //! around every eight of those boxes, make a search tree that needs no sorting. A single point has
 //! only its box.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use wide::f64x2;
@@ -13,6 +14,7 @@ use crate::edge::{Edge, Point, Role};
 use crate::malformed::Malformed;
 use crate::outline::{Outline, Part};
 use crate::rect::Rect;
+use crate::tree::Geometry;
 
 /// Links other than these are the numbers of polygons.
 const PATH_END: u32 = u32::MAX;
@@ -57,6 +59,14 @@ impl FlatGeometry<'_> {
     #[inline(always)]
     pub fn as_point(&self) -> Option<Point> {
         self.bounds.as_point()
+    }
+
+    /// An order in which equal geometries stand together.
+    pub fn compare(&self, other: &Self) -> Ordering {
+        let bits = |it: &Point| it.map(f64::to_bits);
+        (self.bounds.bits().cmp(&other.bounds.bits()))
+            .then_with(|| self.vertices.iter().map(bits).cmp(other.vertices.iter().map(bits)))
+            .then_with(|| self.links.cmp(other.links))
     }
 
     pub(crate) fn vertex_count(&self) -> usize {
@@ -290,6 +300,18 @@ impl GeometryList {
         };
         list.close_entry(geometry.bounds.shifted(x));
         list
+    }
+
+    pub fn push_copy(&mut self, geometry: &FlatGeometry) {
+        self.vertices.extend_from_slice(geometry.vertices);
+        self.links.extend_from_slice(geometry.links);
+        self.has_area = geometry.has_area;
+        self.close_entry(geometry.bounds);
+    }
+
+    pub fn push_geometry(&mut self, geometry: &Geometry) {
+        geometry.trace_flat(self);
+        self.close_entry(self.bounds_of_unclosed());
     }
 
     /// Adds what `trace` reports, even if it then fails.

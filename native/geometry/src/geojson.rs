@@ -1,9 +1,11 @@
 //! One GeoJSON feature or geometry. A `bbox` member is not trusted: the coordinates decide.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::malformed::{MAX_NESTING, Malformed};
@@ -18,27 +20,54 @@ struct Object<'a> {
     geometry: Option<&'a RawValue>,
     geometries: Option<Vec<&'a RawValue>>,
     coordinates: Option<&'a RawValue>,
+    crs: Option<&'a RawValue>,
 }
 
 pub fn trace(text: &[u8], outline: &mut impl Outline) -> Result<(), Malformed> {
     object(text, outline, None)
 }
 
-/// Python writes `NaN` and `Infinity`, which are no JSON. They become `null`.
-pub fn without_python_constants(json: &[u8]) -> Cow<'_, [u8]> {
+/// Where the text has Python's `NaN` and `Infinity`, which are no JSON.
+pub fn python_constants(json: &[u8]) -> Vec<Range<usize>> {
     const CONSTANTS: [&[u8]; 3] = [b"NaN", b"Infinity", b"-Infinity"];
-    let (mut mended, mut copied, mut at, mut is_in_string) = (Vec::new(), 0, 0, false);
+    let (mut places, mut at, mut is_in_string) = (Vec::new(), 0, false);
     while let Some(&byte) = json.get(at) {
-        if !is_in_string && let Some(found) = CONSTANTS.iter().find(|it| json[at..].starts_with(it))
-        {
-            mended.extend_from_slice(&json[copied..at]);
-            mended.extend_from_slice(b"null");
-            copied = at + found.len();
-        }
+        let found = CONSTANTS.iter().find(|it| !is_in_string && json[at..].starts_with(it));
+        places.extend(found.map(|it| at..at + it.len()));
         is_in_string ^= byte == b'"';
-        at = copied.max(at + 1 + usize::from(byte == b'\\'));
+        at += found.map_or(1 + usize::from(byte == b'\\'), |it| it.len());
+    }
+    places
+}
+
+/// Each of those becomes `null`.
+pub fn without_python_constants(json: &[u8]) -> Cow<'_, [u8]> {
+    let (mut mended, mut copied) = (Vec::new(), 0);
+    for place in python_constants(json) {
+        mended.extend_from_slice(&json[copied..place.start]);
+        mended.extend_from_slice(b"null");
+        copied = place.end;
     }
     if copied == 0 { json.into() } else { [&mended, &json[copied..]].concat().into() }
+}
+
+/// What a `crs` member says, in any of the forms that GeoJSON had before RFC 7946.
+pub fn crs_name(member: &RawValue) -> Option<String> {
+    let member: Value = serde_json::from_str(member.get()).ok()?;
+    let text = |key: &str| member["properties"][key].as_str().map(String::from);
+    let code = || text("code").or(member["properties"]["code"].as_u64().map(|it| it.to_string()));
+    (member.as_str().map(String::from))
+        .or_else(|| ["name", "urn", "href", "url"].into_iter().find_map(text))
+        .or_else(code)
+}
+
+/// That of a geometry's own `crs` member, as PostGIS writes it.
+#[cold]
+fn srid_of(name: &str) -> Result<u32, Malformed> {
+    match name.rsplit([':', '/']).next() {
+        Some("CRS84") => Ok(4326),
+        code => code.and_then(|it| it.parse().ok()).ok_or(Malformed::GeoJson),
+    }
 }
 
 /// Why a line that is not one JSON object is refused.
@@ -64,6 +93,9 @@ fn object(text: &[u8], outline: &mut impl Outline, depth: Option<usize>) -> Resu
             Cow::Borrowed(_) => return Err(cause_of_failure(text)),
         },
     };
+    if let Some(name) = read.crs.and_then(crs_name) {
+        outline.srid(srid_of(&name)?);
+    }
     let kind = match &*read.kind {
         "Point" => Kind::Point,
         "MultiPoint" => Kind::MultiPoint,

@@ -3,12 +3,15 @@
 
 #![forbid(unsafe_code)]
 
+mod antimeridian;
 pub mod box_tree;
 mod contains;
+pub mod curved_edges;
 pub mod distance;
 mod edge;
 pub mod flat;
 pub mod geojson;
+mod great_circle;
 mod intersects;
 pub mod locate;
 pub mod malformed;

@@ -33,7 +33,7 @@ pub enum Malformed {
     TooLong(usize),
     #[error("the geometry is not valid WKB")]
     Binary,
-    #[error("the geometry has spherical edges, which bulge beyond the box of their vertices")]
+    #[error("the geometry has spherical edges, which an index of text would take for straight")]
     SphericalEdges,
     #[error("a value holds a line break")]
     ValueWithLineBreak,
@@ -71,9 +71,27 @@ pub enum Malformed {
     Totals,
     #[error("the CRS or the columns' names say degrees, and x is beyond 360 or y beyond 90")]
     BeyondDegrees,
+    #[error("the geometry has the SRID {0}, and the input has {1}")]
+    OtherSrid(u32, u32),
+    #[error("the geometry has the SRID {0}, and the first records have none")]
+    LateSrid(u32),
+    #[error("a vertex cannot be transformed to the other CRS")]
+    Untransformable,
+    #[error("the geometry crosses the edge of the other CRS's map, and so has no shape there")]
+    Torn,
+    #[error("PROJ knows no transformation between the two datums at this place")]
+    Ballpark,
+    #[error("a spherical edge joins opposite points, so any great circle could be meant")]
+    OppositeEnds,
 }
 
 impl Malformed {
+    /// For a geometry that names the SRID `found`. Zero is `expected` if the input has none.
+    #[doc(hidden)]
+    pub fn of_srid(found: u32, expected: u32) -> Self {
+        if expected == 0 { Self::LateSrid(found) } else { Self::OtherSrid(found, expected) }
+    }
+
     /// Whether the line is a whole record, and casts no doubt on how the others are read.
     #[doc(hidden)]
     pub fn can_be_skipped(self) -> bool {
@@ -95,6 +113,9 @@ impl Malformed {
                 | ThousandsComma
                 | LatitudeFirst(_)
                 | EitherOrder(_)
+                | OtherSrid(..)
+                | LateSrid(_)
+                | Ballpark
         )
     }
 }

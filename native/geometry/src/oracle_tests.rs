@@ -9,8 +9,10 @@ use wkt::ToWkt;
 
 use crate::box_tree::BoxTree;
 use crate::distance::Metric;
+use crate::edge::Edge;
 use crate::flat::GeometryList;
 use crate::rect::Rect;
+use crate::sphere;
 
 fn flat(wkts: &[&str]) -> GeometryList {
     let mut list = GeometryList::default();
@@ -230,6 +232,38 @@ fn on_the_sphere_a_line_is_as_near_as_its_nearest_point_and_pruning_keeps_it() {
     for (a, b) in [(0, 1), (1, 0), (2, 3)] {
         assert_eq!(Metric::Sphere.distance(&turned.get(a), &turned.get(b), 0.0), Some(0.0));
     }
+}
+
+#[test]
+fn the_short_way_to_a_small_geometry_and_the_gap_between_far_boxes_agree_with_the_search() {
+    let mut random = Rng::with_seed(8);
+    let mut taken = 0;
+    for _ in 0..20_000 {
+        let mut within = |[x, y]: [f64; 2], reach: f64| {
+            [
+                x + reach * (random.f64() - 0.5),
+                (y + reach * (random.f64() - 0.5)).clamp(-90.0, 90.0),
+            ]
+        };
+        let (corner, scales) = (within([0.0; 2], 179.0), within([-1.0, 1.0], 3.0));
+        let size = 10_f64.powf(scales[0] - 1.0);
+        let (ring, from) =
+            ([(); 4].map(|()| within(corner, size)), within(corner, 10_f64.powf(scales[1])));
+        let mut list = GeometryList::default();
+        list.push_ring(ring);
+        let (polygon, mut expected) = (list.get(0), f64::INFINITY);
+        polygon.for_each_edge_near(
+            |_| true,
+            |edge| expected = expected.min(sphere::from_edge_to_edge(&Edge::point(from), &edge)),
+        );
+        if let Some(distance) = sphere::to_small(from, &polygon) {
+            assert!((distance - expected).abs() < 1e-3, "{from:?} {ring:?}: {distance} {expected}");
+            taken += 1;
+        }
+        let gap = Metric::Sphere.gap(&Rect::at(from), &polygon.bounds);
+        assert!(gap <= expected && gap > expected * 0.999 - Metric::Sphere.span(&polygon.bounds));
+    }
+    assert!(taken > 10_000);
 }
 
 #[test]

@@ -100,23 +100,42 @@ pub trait Outline {
 pub struct Extent {
     bounds: Rect,
     is_strict: bool,
+    /// Zero if the geometry names none.
+    srid: u32,
 }
 
 impl Extent {
     #[inline(always)]
     pub fn of(trace: impl FnOnce(&mut Self) -> Result<(), Malformed>) -> Parsed {
-        let mut extent = Self { bounds: Rect::EMPTY, is_strict: false };
+        let mut extent = Self { bounds: Rect::EMPTY, is_strict: false, srid: 0 };
         trace(&mut extent)?;
         Ok((extent.bounds.x1 <= extent.bounds.x2).then_some(extent.bounds))
+    }
+
+    /// That which a geometry names, unless it is malformed.
+    pub fn srid_of(trace: impl FnOnce(&mut Self) -> Result<(), Malformed>) -> Option<u32> {
+        let mut extent = Self { bounds: Rect::EMPTY, is_strict: false, srid: 0 };
+        trace(&mut extent).ok().map(|()| extent.srid).filter(|&srid| srid != 0)
     }
 
     pub fn strict_if(&mut self, is_strict: bool) -> &mut Self {
         self.is_strict = is_strict;
         self
     }
+
+    /// Fails if the geometry names an SRID, and another is `expected`.
+    #[inline(always)]
+    pub fn check_srid(&self, expected: Option<u32>) -> Result<(), Malformed> {
+        let is_other = |&expected: &u32| self.srid != 0 && self.srid != expected;
+        expected.filter(is_other).map_or(Ok(()), |it| Err(Malformed::of_srid(self.srid, it)))
+    }
 }
 
 impl Outline for Extent {
+    fn srid(&mut self, srid: u32) {
+        self.srid = srid;
+    }
+
     #[inline(always)]
     fn vertex(&mut self, x: f64, y: f64) {
         self.bounds = self.bounds.union(&Rect::point(x, y));

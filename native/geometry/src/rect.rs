@@ -17,12 +17,12 @@ pub struct Rect {
 
 // `f64::min` spends instructions on NaN, which no box holds.
 #[inline(always)]
-fn lesser(a: f64, b: f64) -> f64 {
+pub(crate) fn lesser(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }
 
 #[inline(always)]
-fn greater(a: f64, b: f64) -> f64 {
+pub(crate) fn greater(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
@@ -197,15 +197,23 @@ impl fmt::Display for Rect {
     }
 }
 
+impl Rect {
+    /// Four numbers, in whatever order.
+    #[doc(hidden)]
+    pub fn of_edges(text: &str) -> Result<Self, String> {
+        let finite = |edge: &str| edge.trim().parse().ok().filter(|edge: &f64| edge.is_finite());
+        match text.split(',').map(finite).collect::<Option<Vec<f64>>>().as_deref() {
+            Some(&[x1, y1, x2, y2]) => Ok(Self { x1, y1, x2, y2 }),
+            _ => Err(format!("{text:?} is not four finite numbers, X1,Y1,X2,Y2")),
+        }
+    }
+}
+
 impl FromStr for Rect {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let finite = |edge: &str| edge.trim().parse().ok().filter(|edge: &f64| edge.is_finite());
-        match text.split(',').map(finite).collect::<Option<Vec<f64>>>().as_deref() {
-            Some(&[x1, y1, x2, y2]) if x1 <= x2 && y1 <= y2 => Ok(Self { x1, y1, x2, y2 }),
-            Some([_, _, _, _]) => Err(format!("{text:?} must have X1 <= X2 and Y1 <= Y2")),
-            _ => Err(format!("{text:?} is not four finite numbers, X1,Y1,X2,Y2")),
-        }
+        let ordered = Some(Self::of_edges(text)?).filter(|it| it.x1 <= it.x2 && it.y1 <= it.y2);
+        ordered.ok_or_else(|| format!("{text:?} must have X1 <= X2 and Y1 <= Y2"))
     }
 }

@@ -31,6 +31,11 @@ fn number(out: &mut Vec<u8>, value: f64, unknown: &str) {
     out.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
 }
 
+/// In the fewest digits that read back exactly.
+pub fn write_number(out: &mut Vec<u8>, value: f64) {
+    number(out, value, "NaN");
+}
+
 /// What `write_wkt` gives for a point, without a tree.
 pub fn write_wkt_point(out: &mut Vec<u8>, [x, y]: [f64; 2]) {
     out.extend_from_slice(b"POINT (");

@@ -2,10 +2,10 @@
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use gridwright_core::frontend::{
-    FilterOptions, HadoopSettings, PINNED_SETTINGS, ScanTask, Scanner, Staging, SyncOptions,
-    scan_tasks, typed_options,
+    FilterOptions, HadoopSettings, PINNED_SETTINGS, ScanTask, Scanner, SourceOptions, Staging,
+    SyncOptions, scan_tasks, typed_options,
 };
-use gridwright_core::{Error, Index, LayoutOptions, Query};
+use gridwright_core::{Error, Index, Query, Search};
 use jni::objects::{JObject, JString};
 use jni::sys::{jfloat, jint, jlong};
 
@@ -31,7 +31,7 @@ struct Arguments {
     #[command(flatten)]
     sync: SyncOptions,
     #[command(flatten)]
-    layout: LayoutOptions,
+    columns: SourceOptions,
 }
 
 struct Client {
@@ -71,8 +71,8 @@ native! {
         let settings = Settings::read(env, &settings)?;
         let filter: FilterOptions = settings.options()?;
         // With no filter, our own job gives what the command gives, and a user's only what is in the cells.
-        let search = if filter.has_filter() || settings.get("internal.index").is_some() { filter.search() } else { Query::all().into() };
-        let index = Index::open_with(&store(env, &storage)?, &dir.try_to_string(env)?, &settings.options::<LayoutOptions>()?)?;
+        let search = filter.search(if settings.get("internal.index").is_some() { Search::everything() } else { Query::all().into() });
+        let index = Index::open_with(&store(env, &storage)?, &dir.try_to_string(env)?, &settings.options::<SourceOptions>()?)?;
         // In a user's job the column settings may be meant for its writer.
         if settings.get("internal.index").is_some() && index.snapshot().is_under_other_columns() {
             return Err(Error::input(index.snapshot().dir(), "it has its own columns; to query by others, index it again").into());

@@ -8,11 +8,11 @@ use gridwright_catalog::snapshot::Snapshot;
 use gridwright_catalog::split::Split;
 use gridwright_catalog::version::Version;
 use gridwright_crs::Crs;
-use gridwright_records::batch::{Batch, BatchSink, SetAside};
+use gridwright_geometry::rect::Rect;
 use gridwright_records::file_split::STANDARD_INPUT;
 use gridwright_records::policy::RecordPolicy;
 use gridwright_records::source::EscapeCheck;
-use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::error::Result;
 use gridwright_runtime::parallel;
 use gridwright_runtime::progress::Progress;
 use gridwright_runtime::units::MIB;
@@ -21,7 +21,6 @@ use gridwright_storage::stamped_file::StampedFile;
 use gridwright_storage::store::Store;
 use gridwright_tables::input::ReadOptions;
 use gridwright_tables::rows::column_types::ColumnTypes;
-use gridwright_tables::rows::from_text::{AsRows, RowMaker};
 use gridwright_tables::schema::Schema;
 use gridwright_text::whole_file::SuspectRecord;
 use serde::{Deserialize, Serialize};
@@ -30,6 +29,9 @@ use crate::build::input_files::InputFiles;
 use crate::build::inputs::{Input, Inputs};
 use crate::build::order_watch::OrderWatch;
 use crate::build::survey::Survey;
+use crate::first_records::{column_types, extent_until};
+use crate::matching::Reread;
+use crate::measure::extent_of;
 use crate::writer::options::RecordSettings;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -146,8 +148,30 @@ impl Dataset {
         }
     }
 
-    pub fn crs(&self, store: &Store) -> Result<Crs> {
-        crs_of(store, &self.name, &self.splits, self.read_options())
+    /// Input without a geometry is in whatever CRS is `wanted`, since it has nothing to transform.
+    pub fn in_crs_if_empty(self, store: &Store, wanted: Option<&Crs>) -> Result<Self> {
+        match wanted.filter(|_| self.schema.known_crs().is_unknown()) {
+            Some(crs) if self.extent_until(store, |_| true)?.is_none() => {
+                Ok(Self { schema: self.schema.with_crs(crs.clone()), ..self })
+            }
+            _ => Ok(self),
+        }
+    }
+
+    pub(crate) fn reread<'a>(&'a self, store: &'a Store) -> Reread<'a> {
+        Reread { store, name: &self.name, splits: &self.splits, options: self.read_options() }
+    }
+
+    /// The box of its records. Raw input is read only until that `is_enough`.
+    pub fn extent_until(
+        &self,
+        store: &Store,
+        is_enough: impl Fn(&Rect) -> bool,
+    ) -> Result<Option<Rect>> {
+        match &self.index {
+            Some(index) => Ok(extent_of(index)),
+            None => extent_until(store, &self.splits, self.read_options(), is_enough),
+        }
     }
 }
 
@@ -175,21 +199,6 @@ fn look_first(
     Ok(settings)
 }
 
-/// Text may name its CRS only in its records, by an SRID.
-pub(crate) fn crs_of(
-    store: &Store,
-    name: &str,
-    splits: &[Split],
-    options: ReadOptions,
-) -> Result<Crs> {
-    let schema = options.schema.ok_or_else(|| Error::Bug("a CRS needs a schema".into()))?;
-    let types = column_types(store, name, splits, options, FIRST_RECORDS)?;
-    Ok(schema.as_stored_table(&types)?.primary.crs)
-}
-
-/// So many show a table's width and SRID.
-pub(crate) const FIRST_RECORDS: usize = 200;
-
 /// What all the records of text show of its columns.
 pub(crate) fn all_column_types(
     store: &Store,
@@ -214,36 +223,4 @@ pub(crate) fn all_column_types(
     })?;
     parts.into_iter().for_each(|types| all.absorb(types));
     Ok(all)
-}
-
-/// What about so many records of text show of its columns.
-pub(crate) fn column_types(
-    store: &Store,
-    name: &str,
-    splits: &[Split],
-    options: ReadOptions,
-    records: usize,
-) -> Result<ColumnTypes> {
-    struct Counter(usize);
-    impl BatchSink for Counter {
-        fn take(&mut self, batch: Batch) -> Result<()> {
-            self.0 += batch.boxes.len();
-            Ok(())
-        }
-
-        fn set_aside(&mut self, _: &[u8], _: SetAside) -> Result<()> {
-            Ok(())
-        }
-    }
-    let Some(Schema::Text(layout)) = options.schema else { return Ok(ColumnTypes::default()) };
-    let (mut maker, mut seen) = (RowMaker::new(layout), Counter(0));
-    for split in splits {
-        let mut source = split.open(store, options)?;
-        while source.read(&mut AsRows { maker: &mut maker, name, sink: &mut seen })?.is_some() {
-            if seen.0 >= records {
-                return Ok(maker.types);
-            }
-        }
-    }
-    Ok(maker.types)
 }

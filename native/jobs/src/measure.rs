@@ -26,8 +26,10 @@ use gridwright_runtime::setting::Setting;
 pub enum Distance {
     /// In the plane, in the coordinates' own units.
     Units(f64),
-    /// Along a great circle between longitudes and latitudes, or in the plane of a projected CRS.
+    /// On the ground, along a great circle.
     Metres(f64),
+    /// In the plane of a projected CRS, with that projection's distortion.
+    MetresInPlane(f64),
 }
 
 impl FromStr for Distance {
@@ -47,35 +49,80 @@ impl FromStr for Distance {
     }
 }
 
+/// Where distances are measured, if the user has said.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Surface {
+    /// The ground if the CRS is known, and otherwise the plane.
+    Usual,
+    Plane,
+    Ground,
+}
+
+/// How distances are measured between the records of a CRS.
+pub(crate) struct Measure {
+    pub metric: Metric,
+    /// The CRS that the records must be in for that, if it is known and the metric needs degrees.
+    pub degrees: Option<Crs>,
+}
+
+impl Measure {
+    pub const PLANE: Self = Self { metric: Metric::Plane, degrees: None };
+
+    /// `crs` is asked only if it matters.
+    pub fn on(surface: Surface, crs: impl FnOnce() -> Result<Crs>) -> Result<Self> {
+        if surface == Surface::Plane {
+            return Ok(Self::PLANE);
+        }
+        let crs = crs()?;
+        match (crs.in_degrees().filter(|_| !crs.is_of_another_body()), surface) {
+            (degrees @ Some(_), _) => Ok(Self { metric: Metric::Sphere, degrees }),
+            (None, Surface::Ground) if crs.is_unknown() => {
+                Ok(Self { metric: Metric::Sphere, degrees: None })
+            }
+            (None, _) if crs.is_unknown() => Ok(Self::PLANE),
+            // The plan of a site is the ground itself.
+            (None, _) if crs.unit() == Some(Unit::Metres(1.0)) && !crs.is_of_another_body() => {
+                Ok(Self::PLANE)
+            }
+            (None, _) => Err(Error::Usage(message![
+                "the CRS ",
+                crs,
+                " has no place on the Earth; ",
+                use_plane()
+            ])),
+        }
+    }
+}
+
 impl Distance {
-    pub(crate) fn measured_in(self, crs: &Crs) -> Result<(Metric, f64)> {
-        let (Self::Units(number) | Self::Metres(number)) = self;
-        match (self, crs.unit()) {
+    /// It gives the distance in the metric's own unit.
+    pub(crate) fn measured_in(self, crs: impl FnOnce() -> Result<Crs>) -> Result<(Measure, f64)> {
+        let (Self::Units(number) | Self::Metres(number) | Self::MetresInPlane(number)) = self;
+        match self {
             _ if !(0.0..f64::INFINITY).contains(&number) => {
                 Err(Error::usage(format!("a distance must be zero or more, and not {number}")))
             }
-            (Self::Units(units), _) => Ok((Metric::Plane, units)),
-            (Self::Metres(metres), Some(Unit::Metres(unit))) => Ok((Metric::Plane, metres / unit)),
-            (Self::Metres(metres), _) => Ok((metric_for(true, crs)?, metres)),
+            Self::Units(units) => Ok((Measure::PLANE, units)),
+            Self::Metres(metres) => Ok((Measure::on(Surface::Ground, crs)?, metres)),
+            Self::MetresInPlane(metres) => match crs()?.unit() {
+                Some(Unit::Metres(unit)) => Ok((Measure::PLANE, metres / unit)),
+                _ => Err(Error::Usage(message![
+                    "a distance with a unit needs a projected CRS under ",
+                    Setting::Plane,
+                    "; leave that out, or give a bare number"
+                ])),
+            },
         }
     }
 }
 
-fn use_units() -> Message {
+fn use_plane() -> Message {
     message![
-        "give the distance as a bare number in the coordinates' units, and leave out ",
+        "to measure in the coordinates' units, give a distance as a bare number, and pass ",
+        Setting::Plane,
+        " and not ",
         Setting::Sphere
     ]
-}
-
-pub(crate) fn metric_for(is_on_sphere: bool, crs: &Crs) -> Result<Metric> {
-    match crs.unit() {
-        _ if !is_on_sphere => Ok(Metric::Plane),
-        None | Some(Unit::Degree) => Ok(Metric::Sphere),
-        Some(_) => {
-            Err(Error::Usage(message!["the CRS ", crs, " is not in degrees; ", use_units()]))
-        }
-    }
 }
 
 pub(crate) fn checked_count(count: usize) -> Result<usize> {
@@ -94,21 +141,33 @@ pub(crate) fn check_measurable(metric: Metric, name: &str, bounds: &Rect) -> Res
 
 fn not_degrees(name: &str, bounds: &Rect) -> Error {
     let place = bounds.as_point().map_or_else(|| bounds.to_string(), |[x, y]| format!("{x},{y}"));
-    Error::input(name, message![place, " cannot be longitude and latitude; ", use_units()])
+    Error::input(
+        name,
+        message![
+            place,
+            " cannot be longitude and latitude. Name the true ",
+            Setting::Crs,
+            "; or ",
+            use_plane()
+        ],
+    )
 }
 
-/// The CRS of two inputs, if either knows it.
-pub(crate) fn common_crs([(name, crs), (other_name, other)]: [(&str, &Crs); 2]) -> Result<Crs> {
-    if !crs.is_unknown() && !other.is_unknown() && !crs.is_same_as(other) {
-        let remedy = "gridwright does not reproject; if both mean the same, say so with ";
-        let problem = message![
-            format!("its CRS is {other}, and that of {name} is {crs}. "),
-            remedy,
-            Setting::Crs
-        ];
-        return Err(Error::input(other_name, problem));
+/// Refuses an input in an unknown CRS whose `extent` fits degrees, since the `other` is projected.
+/// `setting` names its CRS.
+pub(crate) fn check_may_meet(
+    name: &str,
+    extent: Option<Rect>,
+    other: &Crs,
+    setting: Setting,
+) -> Result<()> {
+    if extent.is_some_and(|it| DEGREES.holds(&it)) {
+        let problem = format!(
+            "its CRS is unknown and its coordinates fit degrees, but the other is in {other}. Name its own, as in "
+        );
+        return Err(Error::input(name, message![problem, setting.to("EPSG:4326")]));
     }
-    Ok(if crs.is_unknown() { other } else { crs }.clone())
+    Ok(())
 }
 
 /// An index is refused by its extent, since a search might never read the records beyond the globe.

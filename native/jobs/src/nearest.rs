@@ -6,13 +6,14 @@
 
 use std::collections::BinaryHeap;
 
+use gridwright_catalog::master::DataFile;
 use gridwright_catalog::snapshot::Snapshot;
 use gridwright_catalog::split::Split;
 use gridwright_geometry::distance::Metric;
 use gridwright_geometry::rect::Rect;
 use gridwright_runtime::error::Result;
 
-use crate::measure::extent_of;
+use crate::matching::Matching;
 
 /// Decides between records that are equally far, by their bytes alone. So neither the order of the
 /// input nor its cells, threads or tasks have a say. This is FNV-1a.
@@ -97,26 +98,38 @@ pub(crate) trait Seeker {
 /// something inside `around`.
 pub(crate) fn seek_nearest(
     index: &Snapshot,
+    matching: &Matching,
     metric: Metric,
     around: &Rect,
     count: usize,
     seeker: &mut dyn Seeker,
 ) -> Result<()> {
     const GROWTH: f64 = 4.0;
-    let Some(extent) = extent_of(index) else { return Ok(()) };
-    let (mut radius, mut seen) = (first_radius(index, metric, around, count), Vec::new());
+    let moved =
+        |file: &DataFile| Ok((matching.box_of_file(&file.region().closed())?, file.records));
+    let boxes = index.files().iter().map(moved).collect::<Result<Vec<_>>>()?;
+    let Some(extent) = Rect::around(boxes.iter().map(|it| it.0)) else { return Ok(()) };
+    let prunes_inside_files = index.sindex().has_trees() || !index.format().stores_text();
+    // A file that must be read whole should be read only once.
+    let mut radius = match (prunes_inside_files || index.has_replicas()) && matching.keeps_boxes() {
+        true => first_radius(&boxes, metric, around, count),
+        false => f64::INFINITY,
+    };
+    let mut seen = Vec::new();
     loop {
-        let mut windows = metric.windows(around, radius);
+        let windows = metric.windows(around, radius);
         let is_last = radius == f64::INFINITY || windows.iter().any(|it| it.holds(&extent));
-        if is_last {
-            windows = vec![Rect::FINITE];
-        }
+        let windows =
+            if is_last { vec![Rect::FINITE] } else { matching.own_windows(index, windows)? };
         // A file that reports a replica may lie farther away than the record does.
         let gap = |seeker: &dyn Seeker, bounds: &Rect| {
             seeker.gap_to(bounds).or(index.has_replicas().then_some(f64::INFINITY))
         };
-        let files = index.splits_meeting(&windows, &seen)?.into_iter();
-        let mut files: Vec<_> = files.filter_map(|it| Some((gap(seeker, &it.0)?, it))).collect();
+        let mut files = Vec::new();
+        for (own, split) in index.splits_meeting(&windows, &seen)? {
+            let bounds = matching.box_of_file(&own)?;
+            files.extend(gap(seeker, &bounds).map(|gap| (gap, (bounds, split))));
+        }
         files.sort_by(|a, b| a.0.total_cmp(&b.0));
         for (_, (bounds, split)) in files {
             if gap(seeker, &bounds).is_some() {
@@ -126,19 +139,18 @@ pub(crate) fn seek_nearest(
         if is_last || seeker.reach() <= radius {
             return Ok(());
         }
-        (radius, seen) = (seeker.reach().min(radius * GROWTH), windows);
+        // A reprojected window need not hold the smaller ones before it.
+        seen.retain(|old: &Rect| !windows.iter().any(|it| it.holds(old)));
+        seen.extend(windows);
+        radius = seeker.reach().min(radius * GROWTH);
     }
 }
 
 /// One that should hold enough records, if those of the nearest file were spread evenly.
-fn first_radius(index: &Snapshot, metric: Metric, around: &Rect, count: usize) -> f64 {
-    let radius_for = |bounds: Rect, records: u64| {
-        metric.gap(around, &bounds)
-            + metric.span(&bounds) * (count as f64 / records.max(1) as f64).sqrt()
+fn first_radius(files: &[(Rect, u64)], metric: Metric, around: &Rect, count: usize) -> f64 {
+    let radius_for = |(bounds, records): &(Rect, u64)| {
+        metric.gap(around, bounds)
+            + metric.span(bounds) * (count as f64 / *records.max(&1) as f64).sqrt()
     };
-    let radii = index.files().iter().map(|it| radius_for(it.region().closed(), it.records));
-    let prunes_inside_files = index.sindex().has_trees() || !index.format().stores_text();
-    let least = radii.filter(|&radius| radius > 0.0).fold(f64::INFINITY, f64::min);
-    // A file that must be read whole should be read only once.
-    if prunes_inside_files || index.has_replicas() { least } else { f64::INFINITY }
+    files.iter().map(radius_for).filter(|&radius| radius > 0.0).fold(f64::INFINITY, f64::min)
 }

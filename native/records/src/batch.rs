@@ -71,6 +71,11 @@ pub trait BatchSink {
 
     fn set_aside(&mut self, record: &[u8], reason: SetAside) -> Result<()>;
 
+    /// A source that reprojects asks this first, with the record and its box as the file has them.
+    fn wants(&self, _bounds: &Rect, _record: &[u8]) -> bool {
+        true
+    }
+
     /// The records from here on are rows of these columns, under `RecordForm::Numbered`.
     fn begin_columns(&mut self, _columns: &[ArrayRef]) {}
 

@@ -2,10 +2,9 @@
 
 use gridwright_geometry::malformed::Malformed;
 use gridwright_geometry::rect::Rect;
+use gridwright_geometry::sphere::DEGREES;
 use serde::{Deserialize, Serialize};
 
-/// Longitudes may run from 0 to 360, and rounding may carry a pole a little further.
-pub const DEGREES_WITH_MARGIN: Rect = Rect::new(-360.001, -90.001, 360.001, 90.001);
 /// Where degrees lie if their latitudes are taken for x.
 pub const SWAPPED_DEGREES: Rect = Rect::new(-90.001, -180.001, 90.001, 180.001);
 
@@ -32,14 +31,14 @@ impl Doubts {
     /// The box within which no record is doubtful. `None` for the whole plane.
     pub fn harmless_area(&self) -> Option<Rect> {
         let below_totals = self.totals_beyond.map(|it| Rect::new(-it, -it, it, it));
-        let degrees = self.expects_degrees.then_some(DEGREES_WITH_MARGIN);
+        let degrees = self.expects_degrees.then_some(DEGREES);
         below_totals.into_iter().chain(degrees).reduce(|a, b| a.intersection(&b))
     }
 
     #[inline(always)]
     pub fn check_degrees(&self, bounds: &Rect) -> Result<(), Malformed> {
         match self.guessed_order {
-            _ if !self.expects_degrees || DEGREES_WITH_MARGIN.holds(bounds) => Ok(()),
+            _ if !self.expects_degrees || DEGREES.holds(bounds) => Ok(()),
             Some(columns) if SWAPPED_DEGREES.holds(bounds) => {
                 Err(Malformed::LatitudeFirst(columns))
             }

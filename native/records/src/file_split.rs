@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use gridwright_crs::reprojection::Reprojection;
+use gridwright_crs::transformer::Transformer;
+use gridwright_runtime::error::Result;
 use gridwright_storage::reader::Reader;
 use gridwright_storage::store::Store;
 use serde::{Deserialize, Serialize};
@@ -23,9 +26,32 @@ pub struct FileSplit {
     /// That of a file in UTF-16 that may lack its byte-order mark.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub utf16: Option<ByteOrder>,
+    #[serde(default, skip_serializing_if = "SplitCrs::is_unset")]
+    pub crs: SplitCrs,
     /// Some offsets that are known to start records, if a search for a line end would not do.
     #[serde(skip)]
     pub record_starts: Option<Arc<[u64]>>,
+}
+
+/// What a source does about the CRS of its records.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SplitCrs {
+    /// A geometry that names an SRID must name this one. Zero allows none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub srid: Option<u32>,
+    /// It is applied to each record that the policy has admitted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reprojection: Option<Reprojection>,
+}
+
+impl SplitCrs {
+    pub fn is_unset(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn transformer(&self) -> Result<Option<Transformer>> {
+        self.reprojection.as_ref().map(Transformer::new).transpose()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +72,7 @@ impl FileSplit {
             framing,
             folder_values: FolderValues::new(),
             utf16: None,
+            crs: SplitCrs::default(),
             record_starts: None,
         }
     }
@@ -118,12 +145,14 @@ pub struct UserFile {
     pub origin: Origin,
     /// The start of its path that the user named. Only the folders after it give columns.
     pub named_path: String,
+    /// What the `crs` member of a GeoJSON collection said, if this is a copy of only its features.
+    pub crs_member: Option<String>,
 }
 
 impl UserFile {
     /// A file that the user named itself.
     pub fn new(path: &str, size: u64, origin: Origin) -> Self {
-        Self { path: path.into(), size, origin, named_path: path.into() }
+        Self { path: path.into(), size, origin, named_path: path.into(), crs_member: None }
     }
 
     /// What messages call it.

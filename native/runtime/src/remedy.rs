@@ -11,7 +11,7 @@ pub fn geometry_settings() -> Message {
     message![Setting::X, " and ", Setting::Y, ", ", Setting::Box, " or ", Setting::Geometry]
 }
 
-pub(crate) fn remedy_for(cause: Malformed) -> Message {
+pub fn remedy_for(cause: Malformed) -> Message {
     use Malformed::*;
     match cause {
         OpenQuote => {
@@ -33,8 +33,29 @@ pub(crate) fn remedy_for(cause: Malformed) -> Message {
              GEOMETRY=AS_WKT converted.csv INPUT"
         ],
         LineBreak => message!["An index holds one record a line: remove or escape the break"],
-        SphericalEdges => message![
-            "Only points can be indexed on the sphere: densify the edges, and save them as planar"
+        SphericalEdges => message!["Use ", Setting::Format.to("parquet")],
+        OtherSrid(..) => {
+            message!["A column has one CRS: put the records of each SRID in a file of their own"]
+        }
+        LateSrid(srid) => {
+            message!["If it is that of all the records, pass ", Setting::Crs.to(srid)]
+        }
+        Ballpark => message![
+            "Pass ",
+            Setting::AllowBallpark,
+            " to ignore their difference, which can be hundreds of metres"
+        ],
+        Torn => message![
+            "Cut it at that edge, or pass ",
+            Setting::SkipBad,
+            " to leave such records out"
+        ],
+        Untransformable => message![
+            "Check the input's ",
+            Setting::Crs,
+            ", or pass ",
+            Setting::SkipBad,
+            " to set such records aside"
         ],
         ValueWithLineBreak => message![
             "Use ",

@@ -33,6 +33,10 @@ pub enum Setting {
     Overwrite,
     Id,
     Sphere,
+    Plane,
+    ToCrs,
+    FilterCrs,
+    AllowBallpark,
     Intersects,
     Select,
     CountBy,
@@ -71,6 +75,10 @@ impl Setting {
             Self::Overwrite => "overwrite",
             Self::Id => "id",
             Self::Sphere => "sphere",
+            Self::Plane => "plane",
+            Self::ToCrs => "to-crs",
+            Self::FilterCrs => "filter-crs",
+            Self::AllowBallpark => "allow-ballpark",
             Self::Intersects => "intersects",
             Self::Select => "select",
             Self::CountBy => "count-by",
@@ -84,7 +92,16 @@ impl Setting {
         use Setting::*;
         matches!(
             self,
-            Header | NoQuotes | Multiline | SkipBad | Overwrite | Sphere | Text | Publish
+            Header
+                | NoQuotes
+                | Multiline
+                | SkipBad
+                | Overwrite
+                | Sphere
+                | Plane
+                | AllowBallpark
+                | Text
+                | Publish
         )
     }
 
@@ -155,7 +172,7 @@ pub type Spelling = fn(&NamedSetting) -> String;
 
 /// As one word for a shell.
 pub fn shell_word(text: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-./,+=".contains(c);
+    let is_plain = |c: char| c.is_alphanumeric() || "_-./,+=:".contains(c);
     match !text.is_empty() && text.chars().all(is_plain) {
         true => text.into(),
         false => format!("'{}'", text.replace('\'', r"'\''")),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use gridwright_crs::Crs;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_text::column_options::{AxisOrder, ColumnOptions, RecordShape, Thousands};
 use gridwright_text::layout::Layout;
@@ -24,6 +25,7 @@ pub struct AppendTarget {
     /// What messages call the index.
     pub name: String,
     pub schema: Schema,
+    pub crs: Crs,
     /// Reads the footers of its files, which only a difference of types calls for.
     pub find_facts: Arc<dyn Fn() -> Result<Facts> + Send + Sync>,
 }
@@ -134,8 +136,11 @@ impl AppendTarget {
         let layout = self
             .layout()
             .ok_or_else(|| self.refusal(name, "this is text, and that was built from a table"))?;
-        let widened =
-            layout.widened_by(own).map_err(|it| self.refusal(name, it))?.without_folder_columns();
+        // The CRS is settled once each file has named its own.
+        let widened = layout
+            .widened_by(&Layout { crs: None, ..own.clone() })
+            .map_err(|it| self.refusal(name, it))?
+            .without_folder_columns();
         if self.schema.as_table().is_ok() {
             // A table has values, and so does not care how its text spelt them.
             let decimal_mark = if own.thousands == widened.thousands {

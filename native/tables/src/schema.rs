@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use gridwright_crs::Crs;
+use gridwright_records::record_reader::{RecordReader, Spherical};
 use gridwright_records::record_syntax::RecordSyntax;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_text::column_options::ColumnOptions;
@@ -84,7 +85,7 @@ impl Schema {
     /// That which the input or the user has named, or which the names of its columns imply.
     pub fn known_crs(&self) -> Crs {
         match self {
-            Self::Text(layout) => layout.crs.clone().unwrap_or_else(|| layout.implied_crs()),
+            Self::Text(layout) => layout.known_crs(),
             Self::Table(table) => table.primary.crs.clone(),
         }
     }
@@ -107,6 +108,16 @@ impl Schema {
             }
             table => Ok(table),
         }
+    }
+
+    /// Reads its records when they are lines of text.
+    pub fn line_reader(&self) -> Box<dyn RecordReader> {
+        let reader = self.as_layout().reader();
+        if self.has_spherical_edges() { Box::new(Spherical(reader)) } else { reader }
+    }
+
+    pub fn has_spherical_edges(&self) -> bool {
+        self.as_table().is_ok_and(|it| it.primary.is_spherical)
     }
 
     pub fn with_crs(mut self, crs: Crs) -> Self {

@@ -10,12 +10,16 @@
 //! feature keeps its bytes, except for line breaks and the blanks around them.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::sync::{Arc, OnceLock};
 
+use gridwright_geometry::geojson::{crs_name, without_python_constants};
 use gridwright_geometry::malformed::Malformed;
 use gridwright_runtime::message;
 use gridwright_runtime::message::Message;
 use gridwright_runtime::setting::Setting;
 use gridwright_runtime::units::KIB;
+
+use crate::json_keys;
 
 pub(crate) const RECORD_SEPARATOR: u8 = 0x1e;
 
@@ -25,6 +29,19 @@ enum Position {
     InArray { in_collection: bool, is_first: bool },
 }
 
+/// What the `crs` member of the first collection says, once the reading has come to it.
+pub type CrsMember = Arc<OnceLock<String>>;
+
+/// What the `crs` among some members of a collection says. They start at its brace or at a comma,
+/// and end at its brace or at the colon of its features.
+pub(crate) fn crs_among(members: &[u8]) -> Option<String> {
+    let members = members.trim_ascii();
+    let start: &[u8] = if members.starts_with(b"{") { b"" } else { b"{\"\":0" };
+    let end: &[u8] = if members.ends_with(b":") { b"0}" } else { b"" };
+    let object = [start, &without_python_constants(members), end].concat();
+    crs_name(json_keys::members(&object)?.iter().find(|it| it.0 == "crs")?.1)
+}
+
 pub struct Features<R> {
     source: BufReader<R>,
     position: Position,
@@ -32,6 +49,10 @@ pub struct Features<R> {
     served: usize,
     count: u64,
     max_record: usize,
+    /// What the `crs` member of the collection that is being read says.
+    crs: Option<String>,
+    has_ended_a_collection: bool,
+    first_crs: CrsMember,
 }
 
 impl<R: Read> Features<R> {
@@ -44,7 +65,28 @@ impl<R: Read> Features<R> {
             served: 0,
             count: 0,
             max_record,
+            crs: None,
+            has_ended_a_collection: false,
+            first_crs: CrsMember::default(),
         }
+    }
+
+    /// It tells the CRS there, so that it can itself be given away.
+    pub(crate) fn noting_crs_in(self, first_crs: &CrsMember) -> Self {
+        Self { first_crs: first_crs.clone(), ..self }
+    }
+
+    /// Looks at the members that `line` holds.
+    fn note_crs(&mut self, ends_collection: bool) -> io::Result<()> {
+        self.crs = self.crs.take().or_else(|| crs_among(&self.line));
+        if let Some(name) = self.crs.as_ref().filter(|_| !self.has_ended_a_collection) {
+            self.first_crs.get_or_init(|| name.clone());
+        }
+        self.has_ended_a_collection |= ends_collection;
+        if ends_collection && self.crs.take().as_ref() != self.first_crs.get() {
+            return Err(self.fail("a collection ends whose crs differs from the first's; put each in a file of its own"));
+        }
+        Ok(())
     }
 
     fn fail(&self, problem: impl Into<Message>) -> io::Error {
@@ -158,10 +200,16 @@ impl<R: Read> Features<R> {
                     self.position = array(false, true);
                 }
                 (Position::BetweenTexts, _) if self.copy_object(true)? => return Ok(true),
-                (Position::BetweenTexts, _) => self.position = array(true, true),
+                (Position::BetweenTexts, _) => {
+                    self.note_crs(false)?;
+                    self.position = array(true, true);
+                }
                 (Position::InArray { in_collection, .. }, Some(b']')) => {
                     self.take()?;
                     let has_more = in_collection && self.copy_nested(1, true)?;
+                    if in_collection {
+                        self.note_crs(!has_more)?;
+                    }
                     self.position =
                         if has_more { array(true, true) } else { Position::BetweenTexts };
                 }

@@ -15,11 +15,13 @@ use gridwright_runtime::units::{KIB, MIB};
 use gridwright_storage::store::Store;
 
 use crate::chunks::Chunks;
+use crate::collection_crs;
 use crate::column_options::ColumnOptions;
-use crate::features::Features;
+use crate::features::{CrsMember, Features};
 use crate::input::{Content, Located, UnnamedPoint};
 use crate::layout::columns::Columns;
 use crate::layout::{Layout, Line};
+use crate::parser::Parser;
 use crate::scan::{is_blank, lines};
 use crate::sniff::detect::detect;
 use crate::sniff::form::{Form, Sniffed, sniff, without_mark};
@@ -63,6 +65,8 @@ pub struct FileStart {
     text: Vec<u8>,
     is_whole: bool,
     utf16: Option<ByteOrder>,
+    /// That which stands before the features of a collection.
+    crs_member: Option<String>,
 }
 
 /// With their last bytes.
@@ -88,9 +92,10 @@ impl FileStart {
         let text = without_mark(io::Cursor::new(start).chain(bytes), utf16);
         let Sniffed { mut form, ends_in_return, mut text } =
             sniff(split.name(), text, options.allows_json())?;
+        let crs_member = CrsMember::default();
         if form == Form::JsonDocument || form == Form::JsonLines && options.spans_lines {
             (form, split.framing) = (Form::JsonDocument, TextFraming::Features);
-            text = Box::new(Features::new(text, max_record));
+            text = Box::new(Features::new(text, max_record).noting_crs_in(&crs_member));
         }
         let (text, is_whole) = if ends_in_return {
             let mut start = Vec::new();
@@ -104,7 +109,31 @@ impl FileStart {
         let can_seek =
             !is_packed(path) && encoding == UTF_8 && utf16.is_none() && text.len() as u64 <= end;
         let (store, mark) = (store.clone(), can_seek.then_some(mark as u64));
-        Ok(Self { store, split, policy, form, ends_in_return, mark, text, is_whole, utf16 })
+        let crs_member = crs_member.get().or(file.crs_member.as_ref()).cloned();
+        Ok(Self {
+            store,
+            split,
+            policy,
+            form,
+            ends_in_return,
+            mark,
+            text,
+            is_whole,
+            utf16,
+            crs_member,
+        })
+    }
+
+    fn find_crs_member(&self) -> Result<Option<String>> {
+        let TextSplit { path, end, .. } = &self.split;
+        if self.crs_member.is_some() || self.is_whole || self.form != Form::JsonDocument {
+            return Ok(self.crs_member.clone());
+        }
+        if self.mark.is_some() {
+            return collection_crs::at_end_of_file(&self.store, path, *end);
+        }
+        let text = without_mark(unpacked(self.store.open(path)?, path, *end)?, self.utf16);
+        collection_crs::at_end_of_stream(text, self.name(), self.policy.max_record)
     }
 
     /// Whether its bytes are those of the file, and it is one that can be opened again.
@@ -319,7 +348,10 @@ impl FileStart {
             let fields = (1..).zip(layout.column_fields(line).ok()?);
             fields.filter(|(_, field)| *field != Ok(b"")).last().map(|it| it.0)
         };
+        let parser = Parser::new(layout);
         Ok(Located {
+            crs_member: if options.crs.is_none() { self.find_crs_member()? } else { None },
+            srid: rows.iter().find_map(|row| parser.srid_of(row)),
             splits,
             preamble,
             lacks_records,

@@ -7,10 +7,12 @@ use gridwright_partition::router::BATCH_SIZE;
 use gridwright_records::batch::{BatchBuffer, BatchSink, SetAside, Span};
 use gridwright_records::policy::{Placement, RecordPolicy};
 use gridwright_runtime::error::{Error, Result};
+use std::cell::RefCell;
 
 use crate::chunks::Chunk;
 use crate::folder_columns::Completion;
 use crate::layout::Layout;
+use crate::reprojected_line::LineReprojector;
 use crate::scan::Record;
 use crate::sniff::totals::is_row_of_totals;
 
@@ -21,6 +23,9 @@ pub(crate) struct Admission {
     /// Whether the values must be in the layout's encoding, and of its types.
     pub checks_values: bool,
     pub completion: Option<Completion>,
+    pub reprojector: Option<RefCell<LineReprojector>>,
+    /// Whether a reprojected line gets its new coordinates, and not only their box.
+    pub rewrites_lines: bool,
 }
 
 pub(crate) struct Gatherer<'a> {
@@ -28,7 +33,7 @@ pub(crate) struct Gatherer<'a> {
     admission: &'a Admission,
     /// Where a record needs no closer look. `None` for the whole plane.
     harmless_area: Option<Rect>,
-    /// The lines of the batch, if they gain fields.
+    /// The lines of the batch, if they gain fields or new coordinates.
     completed: Vec<u8>,
     buffer: &'a mut BatchBuffer,
     count: usize,
@@ -42,12 +47,14 @@ impl<'a> Gatherer<'a> {
         buffer: &'a mut BatchBuffer,
         sink: &'a mut dyn BatchSink,
     ) -> Self {
-        let Admission { layout, policy, checks_values, completion } = admission;
+        let Admission { layout, policy, checks_values, completion, reprojector, .. } = admission;
         let may_have_wrong_values = || {
             !layout.types.is_empty()
                 || layout.encoding.is_some_and(|it| it.decode(chunk.text).is_none())
         };
-        let harmless_area = match completion.is_some() || *checks_values && may_have_wrong_values()
+        let harmless_area = match completion.is_some()
+            || reprojector.is_some()
+            || *checks_values && may_have_wrong_values()
         {
             true => Some(Rect::point(f64::NAN, f64::NAN)),
             false => policy.harmless_area(),
@@ -80,14 +87,15 @@ impl<'a> Gatherer<'a> {
     #[inline(never)]
     fn examine(&mut self, record: Record, is_wanted: &dyn Fn(&Rect) -> bool) -> Result<()> {
         let (Record { offset, text, mut bounds }, chunk) = (record, self.chunk);
-        let Admission { layout, policy, checks_values, completion } = self.admission;
+        let Admission { layout, policy, checks_values, completion, reprojector, rewrites_lines } =
+            self.admission;
         if let (Ok(Some(own)), Some(limit)) = (bounds, policy.doubts.totals_beyond)
             && is_row_of_totals(layout, text, &own, limit)
         {
             bounds = Err(Malformed::Totals);
         }
         let admit = |parsed| policy.admit(parsed).map_err(|cause| chunk.error(offset, cause));
-        let bounds = match admit(bounds)? {
+        let mut bounds = match admit(bounds)? {
             Placement::At(bounds) if !is_wanted(&bounds) => return Ok(()),
             Placement::At(bounds) => Some(bounds),
             Placement::Aside(SetAside::NoGeometry) => None,
@@ -109,6 +117,25 @@ impl<'a> Gatherer<'a> {
             }
         }
         let start = self.completed.len();
+        if let Some((reprojector, own)) = reprojector.as_ref().zip(bounds) {
+            if !self.sink.wants(&own, text) {
+                return Ok(());
+            }
+            let moved = match rewrites_lines {
+                true => reprojector.borrow_mut().write(text, &own, &mut self.completed),
+                false => reprojector.borrow_mut().new_bounds(text, &own),
+            };
+            match moved {
+                Ok(moved) if *rewrites_lines => {
+                    return self.push(moved, Span { start, length: self.completed.len() - start });
+                }
+                Ok(moved) => bounds = Some(moved),
+                Err(cause) => {
+                    return admit(Err(cause))
+                        .and_then(|_| self.sink.set_aside(text, SetAside::Malformed));
+                }
+            }
+        }
         if let Some(Err(cause)) =
             completion.as_ref().map(|it| it.write(layout, text, &mut self.completed))
         {

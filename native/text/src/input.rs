@@ -29,6 +29,10 @@ pub struct Located {
     pub totals_beyond: Option<f64>,
     /// If nothing in the file names its two columns of numbers.
     pub unnamed_point: Option<UnnamedPoint>,
+    /// What the `crs` member of a GeoJSON collection says.
+    pub crs_member: Option<String>,
+    /// The first that its first geometries name.
+    pub srid: Option<u32>,
 }
 
 /// Two columns of numbers in a file without a header, by its first records.

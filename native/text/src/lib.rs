@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod chunks;
+mod collection_crs;
 pub mod column_options;
 pub mod coordinates;
 pub mod encoding;
@@ -19,6 +20,7 @@ pub mod line_values;
 pub mod parser;
 pub mod pipe;
 pub mod record_schema;
+pub mod reprojected_line;
 pub mod rtree;
 pub mod scan;
 pub mod shape;

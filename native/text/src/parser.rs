@@ -6,6 +6,7 @@ use gridwright_geometry::flat::GeometryList;
 use gridwright_geometry::malformed::Malformed;
 use gridwright_geometry::outline::{Extent, Kind, Outline, Parsed, Part};
 use gridwright_geometry::rect::Rect;
+use gridwright_geometry::tree::Geometry;
 use gridwright_geometry::{geojson, number, wkt};
 use gridwright_records::dialect::Dialect;
 use gridwright_records::fields::Fields;
@@ -28,6 +29,8 @@ pub struct Parser {
     json_keys: Option<Arc<[String]>>,
     is_strict: bool,
     doubts_commas: bool,
+    /// That which a geometry must name, if it names one.
+    srid: Option<u32>,
     /// The header's number of columns, if a longer row could shift the coordinates unnoticed.
     pub width: Option<usize>,
     /// How many plain numbers start a line and give its box, if they do.
@@ -67,6 +70,7 @@ impl Parser {
             json_keys: (!layout.json_keys.is_empty()).then(|| layout.json_keys[..].into()),
             is_strict: false,
             doubts_commas: false,
+            srid: None,
             width,
             leading_numbers,
         }
@@ -82,6 +86,15 @@ impl Parser {
         Self { doubts_commas, ..self }
     }
 
+    pub(crate) fn expecting_srid(self, srid: Option<u32>) -> Self {
+        Self { srid, ..self }
+    }
+
+    /// That which the line's geometry names.
+    pub(crate) fn srid_of(&self, line: &[u8]) -> Option<u32> {
+        Extent::srid_of(|extent| self.trace(line, extent))
+    }
+
     pub fn bounds(&self, line: &[u8]) -> Parsed {
         match self.columns {
             Columns::Point(columns) => {
@@ -95,7 +108,10 @@ impl Parser {
                     Ok(json_keys::numbers(line, keys)?.map(|[x, y, ..]| Rect::point(x, y)))
                 }
                 Some(keys @ [_, _, _, _]) => checked_box(json_keys::numbers(line, keys)?),
-                _ => Extent::of(|extent| self.trace(line, extent.strict_if(self.is_strict))),
+                _ => Extent::of(|extent| {
+                    self.trace(line, extent.strict_if(self.is_strict))?;
+                    extent.check_srid(self.srid)
+                }),
             },
         }
     }
@@ -204,6 +220,10 @@ impl RecordReader for Parser {
 
     fn trace_into(&self, record: &[u8], list: &mut GeometryList) -> Result<(), Malformed> {
         self.trace(record, list)
+    }
+
+    fn whole_geometry(&self, record: &[u8]) -> Result<Geometry, Malformed> {
+        Geometry::of(|outline| self.trace(record, outline))
     }
 }
 

@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 
-use gridwright_records::file_split::{ByteOrder, Origin, STANDARD_INPUT as NAME, UserFile};
+use gridwright_records::file_split::{
+    ByteOrder, Origin, STANDARD_INPUT as NAME, SplitCrs, UserFile,
+};
 use gridwright_records::framing::TextFraming;
 use gridwright_records::source::{ReadWith, Source};
 use gridwright_runtime::error::{Error, Result};
@@ -17,7 +19,7 @@ use gridwright_storage::store::Store;
 
 use crate::chunks::Chunks;
 use crate::column_options::ColumnOptions;
-use crate::features::Features;
+use crate::features::{CrsMember, Features};
 use crate::layout::columns::Columns;
 use crate::layout::{Layout, Line};
 use crate::parser::Parser;
@@ -40,11 +42,19 @@ fn lines_of<'a>(
     allows_json: bool,
     utf16: Option<ByteOrder>,
     max_record: usize,
+    crs: &CrsMember,
 ) -> Result<(Stream<'a>, bool)> {
     let Sniffed { form, ends_in_return, text } =
         sniff(NAME, without_mark(pipe, utf16), allows_json)?;
     let is_document = form == Form::JsonDocument;
-    Ok((if is_document { Box::new(Features::new(text, max_record)) } else { text }, ends_in_return))
+    Ok((
+        if is_document {
+            Box::new(Features::new(text, max_record).noting_crs_in(crs))
+        } else {
+            text
+        },
+        ends_in_return,
+    ))
 }
 
 /// A copy of standard input, which can be sampled and then read. Dropping it removes it.
@@ -52,6 +62,7 @@ pub struct Spool {
     _scratch: LocalScratch,
     path: String,
     size: u64,
+    crs: CrsMember,
     /// The length and the digest of the bytes that came, before they were made into lines.
     pub received: (u64, Digest),
 }
@@ -87,7 +98,7 @@ impl Spool {
         let extension = extension_by_magic(&start);
         let path = scratch.path(&format!("input{}", extension.unwrap_or_default()));
         let mut file = File::create_new(&path).map_err(failed())?;
-        let mut size = 0;
+        let (mut size, crs) = (0, CrsMember::default());
         let mut bytes = io::Cursor::new(start).chain(stdin);
         let mut add = |bytes: &[u8]| {
             size += bytes.len() as u64;
@@ -101,7 +112,7 @@ impl Spool {
         } else {
             // By lines, so that one without an end is refused before it fills the disk.
             let mut chunks = chunks_of(
-                lines_of(bytes, columns.allows_json(), columns.utf16(), max_record)?.0,
+                lines_of(bytes, columns.allows_json(), columns.utf16(), max_record, &crs)?.0,
                 0,
                 max_record,
             );
@@ -109,11 +120,20 @@ impl Spool {
                 add(chunks.current().text)?;
             }
         }
-        Ok(Self { _scratch: scratch, path, size, received: (digester.offset, digester.digest()) })
+        Ok(Self {
+            _scratch: scratch,
+            path,
+            size,
+            crs,
+            received: (digester.offset, digester.digest()),
+        })
     }
 
     pub fn file(&self) -> UserFile {
-        UserFile::new(&self.path, self.size, Origin::Pipe)
+        UserFile {
+            crs_member: self.crs.get().cloned(),
+            ..UserFile::new(&self.path, self.size, Origin::Pipe)
+        }
     }
 }
 
@@ -135,6 +155,7 @@ pub fn piped_source(
     pipe: impl Read + Send + 'static,
     preambles: Option<&[Line]>,
     options: ReadWith<&Layout>,
+    crs: &SplitCrs,
 ) -> Result<Box<dyn Source>> {
     const MAX_PREAMBLE: usize = MIB;
     /// For the separators and blanks of a row that is empty.
@@ -148,11 +169,16 @@ pub fn piped_source(
     }
     let max_record = options.policy.max_record;
     let (Some(known), Some(layout)) = (preambles, options.schema) else {
-        return TextSource::boxed(chunks_of(Box::new(pipe), 0, max_record), options, None);
+        return TextSource::boxed(chunks_of(Box::new(pipe), 0, max_record), options, None, crs);
     };
 
-    let (text, ends_in_return) =
-        lines_of(pipe, layout.columns == Columns::GeoJson, None, max_record)?;
+    let (text, ends_in_return) = lines_of(
+        pipe,
+        layout.columns == Columns::GeoJson,
+        None,
+        max_record,
+        &CrsMember::default(),
+    )?;
     let mut text = io::BufReader::with_capacity(256 * KIB, text);
     // A CR that no record follows is data.
     let parser = Parser::new(layout);
@@ -177,5 +203,5 @@ pub fn piped_source(
         preamble += 1;
     }
     let text = Box::new(io::Cursor::new(start).chain(text));
-    TextSource::boxed(chunks_of(text, preamble, max_record), options, None)
+    TextSource::boxed(chunks_of(text, preamble, max_record), options, None, crs)
 }

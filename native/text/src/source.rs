@@ -8,7 +8,7 @@ use gridwright_geometry::region::Region;
 use gridwright_partition::router::BATCH_SIZE;
 use gridwright_records::batch::{BatchBuffer, BatchSink, Span};
 use gridwright_records::dialect::Escape;
-use gridwright_records::file_split::{FileSplit, OpenSplit, Origin};
+use gridwright_records::file_split::{FileSplit, OpenSplit, Origin, SplitCrs};
 use gridwright_records::framing::{Framing, TextFraming};
 use gridwright_records::plain_copy::PlainCopy;
 use gridwright_records::source::{EscapeCheck, ReadWith, RecordForm, Source};
@@ -21,6 +21,7 @@ use crate::gatherer::{Admission, Gatherer};
 use crate::layout::Layout;
 use crate::layout::columns::Columns;
 use crate::parser::Parser;
+use crate::reprojected_line::LineReprojector;
 use crate::sniff::quote_trial::check_escapes;
 
 pub(crate) struct TextSource {
@@ -42,10 +43,12 @@ pub fn open(
 ) -> Result<Box<dyn Source>> {
     let layout = options.schema.filter(|_| split.origin != Origin::Index);
     let completion = layout.map(|it| Completion::of(it, split.split)).transpose()?.flatten();
+    let crs = &split.split.crs;
     TextSource::boxed(
         Chunks::open(split, framing, options.policy.max_record, options.window)?,
         options,
         completion,
+        crs,
     )
 }
 
@@ -54,6 +57,7 @@ impl TextSource {
         chunks: Chunks<'static>,
         options: ReadWith<&Layout>,
         completion: Option<Completion>,
+        crs: &SplitCrs,
     ) -> Result<Box<dyn Source>> {
         let ReadWith { schema: layout, policy, window, refuses_returns, form, escape_check } =
             options;
@@ -65,12 +69,20 @@ impl TextSource {
                 && it.quoting.escape == Escape::Quote
                 && it.columns != Columns::GeoJson
         };
+        let transformer = crs.transformer()?;
         let parsing = layout.map(|layout| {
             let own = if is_foreign { &layout.clone().without_folder_columns() } else { layout };
-            let parser = Parser::new(own).strict_if(is_foreign);
+            let parser = Parser::new(own).strict_if(is_foreign).expecting_srid(crs.srid);
             // An index's values were checked as they came, unless the types are those of a later result.
             let checks_values = is_foreign || form == RecordForm::Row;
-            let admission = Admission { layout: layout.clone(), policy, checks_values, completion };
+            let admission = Admission {
+                layout: layout.clone(),
+                policy,
+                checks_values,
+                completion,
+                reprojector: transformer.map(|it| LineReprojector::new(own, it).into()),
+                rewrites_lines: matches!(form, RecordForm::Line | RecordForm::Csv),
+            };
             (parser.doubting_commas_if(policy.doubts.has_unsettled_commas), admission)
         });
         Ok(Box::new(Self {

@@ -5,6 +5,7 @@ use gridwright_core::{AppendOptions, Store};
 
 use crate::console;
 
+/// Add records to an index: all of them, or none
 #[derive(clap::Args)]
 #[command(after_help = "\
 The last path is the index.

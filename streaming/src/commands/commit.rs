@@ -3,6 +3,7 @@ use gridwright_core::frontend::{IfExists, Staging, SyncOptions, commit};
 
 use crate::console;
 
+/// Merge the reducers' fragments into an index
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  gridwright commit hdfs://nn/indexes/roads")]
 pub struct Args {

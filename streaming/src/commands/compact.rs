@@ -4,6 +4,7 @@ use gridwright_core::{CompactOptions, Store};
 
 use crate::console;
 
+/// Merge the files that appends have added, and split the cells that have grown
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  gridwright compact trips\n  gridwright compact s3://bucket/trips --keep-for 1h"

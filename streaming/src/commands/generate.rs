@@ -18,6 +18,7 @@ enum Shape {
     Wkt,
 }
 
+/// Print skewed test data
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  gridwright generate wkt 100000 > polygons.txt")]
 pub struct Args {

@@ -5,6 +5,7 @@ use gridwright_core::{IndexOptions, Store};
 
 use crate::console;
 
+/// Build an index on this machine, from and to local files, hdfs:// or s3://
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -8,6 +8,7 @@ use crate::console;
 /// From here on, the largest cell holds up every job that reads the index.
 const BADLY_SKEWED: f64 = 3.0;
 
+/// Show what an index holds, and how well it is balanced
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  gridwright info airports --files\n  gridwright info hdfs://nn/indexes/roads --json"

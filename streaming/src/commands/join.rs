@@ -3,12 +3,13 @@ use gridwright_core::{Join, Store};
 
 use crate::console;
 
+/// Print the pairs of records that meet, lie within or near each other, as CSV
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   gridwright join trips.parquet zones.shp --predicate within --count-by zone
   gridwright join homes.csv stations.geojson --distance 500m --keep-unmatched
-  gridwright join homes.csv stations --nearest 5 --sphere --output nearest.parquet")]
+  gridwright join homes.csv stations --nearest 5 --output nearest.parquet")]
 pub struct Args {
     /// Print only how many rows there are
     #[arg(long, conflicts_with_all = ["count_by", "output"])]

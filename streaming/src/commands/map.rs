@@ -15,6 +15,7 @@ use crate::hadoop::task::{self, Environment, Reporter};
 /// Not `console::STDOUT`: here a closed pipe means lost records, so it must not end quietly.
 const PIPE: &str = "the mapper's output";
 
+/// Streaming's mapper: route the records on stdin to cells
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:

@@ -4,6 +4,7 @@ use indicatif::HumanBytes;
 
 use crate::console;
 
+/// Sample the input and save the cells, for map and reduce
 #[derive(clap::Args)]
 #[command(after_help = "\
 Here OUTPUT is the plan, a JSON file.

@@ -6,6 +6,7 @@ use crate::plot::{Scene, png, svg};
 
 type Draw = fn(&Scene) -> anyhow::Result<Vec<u8>>;
 
+/// Draw an index's cells over a sample of its records
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  gridwright plot airports airports.svg")]
 pub struct Args {

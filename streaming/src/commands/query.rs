@@ -1,8 +1,9 @@
-use gridwright_core::frontend::{FilterOptions, SyncOptions};
-use gridwright_core::{LayoutOptions, Progress, Scan, Search, Store};
+use gridwright_core::frontend::{FilterOptions, SourceOptions, SyncOptions};
+use gridwright_core::{Progress, Scan, Search, Store};
 
 use crate::console;
 
+/// Print the records in a window or a geometry, within a distance, or nearest to a point
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -11,7 +12,8 @@ Examples:
   gridwright query airports.csv --select 'name, iata AS code' --limit 10
   gridwright query airports --intersects norway.geojson --count
   gridwright query airports --near 10.75,59.91 --distance 50km
-  gridwright query airports --near 10.75,59.91 --nearest 5 --sphere
+  gridwright query airports --near 10.75,59.91 --nearest 5
+  gridwright query parcels --rect -0.2,51.4,0,51.6 --filter-crs EPSG:4326 --to-crs EPSG:3857 --output london.parquet
   gridwright query old-spatialhadoop-index --rect 0,0,10,10 --shape rect --count")]
 pub struct Args {
     /// An index, a file, a directory, a glob, or - for stdin
@@ -42,15 +44,18 @@ pub struct Args {
     #[command(flatten)]
     sync: SyncOptions,
     #[command(flatten)]
-    layout: LayoutOptions,
+    columns: SourceOptions,
 }
 
 pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let store = &store.limited_to(args.sync.durability());
-    let search =
-        args.threads.map(usize::from).into_iter().fold(args.filter.search(), Search::threads);
+    let search = args
+        .threads
+        .map(usize::from)
+        .into_iter()
+        .fold(args.filter.search(Search::everything()), Search::threads);
     let scan = Scan::new(store, &args.source)
-        .columns(&args.layout)
+        .columns(&args.columns)
         .matching(search)
         .skip_bad(args.skip_bad);
     let scan = args

@@ -11,6 +11,7 @@ use crate::console;
 use crate::hadoop::framing::{rawbytes, text};
 use crate::hadoop::task::{self, Environment, Reporter};
 
+/// Streaming's reducer: write the cells on stdin to files
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:

@@ -21,6 +21,7 @@ use crate::hadoop::installation::Installation;
 use crate::hadoop::job::{MapInput, StreamingJob, unique_name};
 use crate::hadoop::locality;
 
+/// Build an index with a Hadoop Streaming job
 #[derive(clap::Args)]
 #[command(after_help = "\
 A path with no scheme is on fs.defaultFS.

@@ -2,6 +2,7 @@ use gridwright_core::{Index, LayoutOptions, Store};
 
 use crate::console;
 
+/// Check every file of an index against its master and its checksum
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  gridwright verify airports\n  gridwright verify old-spatialhadoop-index --shape rect"

@@ -43,7 +43,7 @@ fn exit_codes_tell_failure_from_wrong_usage() {
     let shell = with_towns();
     shell.fails("gridwright index towns.csv", 2, "OUTPUT");
     shell.fails("gridwright index towns.csv out --cells 0", 2, "--cells");
-    shell.fails("gridwright query out --rect 3,3,1,1", 2, "X1 <= X2");
+    shell.fails("gridwright query out --rect 3,3,1,1", 2, "Y1 <= Y2");
     shell.fails("gridwright index nowhere.csv out", 1, "nowhere.csv: no such file");
     shell.fails("gridwright index towns.csv gs://bucket/out", 1, "hadoop jar");
     shell.fails("gridwright submit towns.csv out", 1, "cannot find the hadoop command");

@@ -77,7 +77,7 @@ fn the_result_can_be_a_file_that_is_indexed_again() {
 }
 
 #[test]
-fn a_unit_is_converted_for_a_projected_crs_and_refused_where_it_has_no_meaning() {
+fn a_unit_is_on_the_ground_in_a_projected_crs_and_refused_where_it_has_no_meaning() {
     let shell = shell();
     shell.ok("printf 'x,y\\n1000000,200000\\n1000000,203000\\n' > a.csv; gridwright index a.csv a");
     let count = |words: &str| shell.ok(&format!("gridwright join a.csv a --count {words}")).out;
@@ -95,18 +95,10 @@ fn a_unit_is_converted_for_a_projected_crs_and_refused_where_it_has_no_meaning()
     ] {
         shell.fails(&format!("gridwright {command}"), 1, "as a bare number");
     }
-    shell.fails("gridwright join feet feet --nearest 1 --sphere", 2, "EPSG:2263 is not in degrees");
-    shell.fails(
-        "gridwright join stops.csv feet",
-        1,
-        "its CRS is EPSG:2263, and that of stops.csv is OGC:CRS84",
-    );
-    shell.fails("gridwright query feet --intersects zones.geojson", 1, "does not reproject");
-    shell.fails(
-        "gridwright query feet --intersects 'SRID=4326;POINT(1 1)'",
-        1,
-        "does not reproject",
-    );
+    let metres = shell.ok("gridwright join feet feet --nearest 2 --select distance").out;
+    assert_eq!(metres.lines().filter(|it| it.starts_with("91")).count(), 2, "{metres}");
+    let in_degrees = "--intersects 'SRID=4326;POLYGON((-75 40, -73 40, -74 42, -75 40))'";
+    assert_eq!(shell.ok(&format!("gridwright query feet {in_degrees} --count")).out, "2\n");
 }
 
 #[test]

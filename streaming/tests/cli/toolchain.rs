@@ -27,7 +27,7 @@ fn no_locked_dependency_needs_a_later_rust() {
 
 #[test]
 fn the_readme_and_the_scripts_state_that_version() {
-    for name in ["README.md", "scripts/lib/common.sh", "scripts/lib/stage-library"] {
+    for name in ["README.md", "scripts/lib/common.sh"] {
         let text = fs::read_to_string(format!("{ROOT}/{name}")).unwrap();
         assert!(text.contains(&format!("Rust {STATED} or later")), "{name}");
     }

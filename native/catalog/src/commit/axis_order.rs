@@ -3,7 +3,8 @@
 
 use gridwright_geometry::malformed::Malformed;
 use gridwright_geometry::rect::Rect;
-use gridwright_records::doubts::{DEGREES_WITH_MARGIN, SWAPPED_DEGREES};
+use gridwright_geometry::sphere::DEGREES;
+use gridwright_records::doubts::SWAPPED_DEGREES;
 use gridwright_runtime::error::{Error, Place, Result};
 use gridwright_text::input::UnnamedPoint;
 use serde::{Deserialize, Serialize};
@@ -30,7 +31,7 @@ impl OrderTally {
             (!self.rules_out_swap).then(|| Rect::around(boxes.iter().copied())).flatten()
         {
             self.rules_out_swap |= !SWAPPED_DEGREES.holds(&all);
-            self.needs_swap |= !DEGREES_WITH_MARGIN.holds(&all);
+            self.needs_swap |= !DEGREES.holds(&all);
         }
     }
 

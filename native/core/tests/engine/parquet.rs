@@ -88,7 +88,7 @@ fn a_crs_is_never_guessed() {
         );
     }
     let mixed = Scratch::with("SRID=3857;POINT(1 2)\nSRID=4326;POINT(1 2)\n");
-    assert_mentions(&mixed.refusal("--format parquet"), &["3857 and 4326"]);
+    assert_mentions(&mixed.refusal("--format parquet"), &["SRID 4326, and the input has 3857"]);
 }
 
 #[test]

@@ -15,6 +15,7 @@ use gridwright_tables::schema::Schema;
 
 use crate::build::planning::Planned;
 use crate::build::settings::BuildSettings;
+use crate::first_records::crs_of_index;
 use crate::rewrite::{OldFiles, Rewriter};
 
 /// An index that has seen neither a record nor a header takes any columns.
@@ -34,12 +35,13 @@ pub(super) fn append_target(
     let unreadable = || {
         Error::input(index.dir(), "its boxes cannot be read from its records, so none can be added")
     };
-    let (schema, own) = (
-        (!is_blank(state)).then(|| state.schema.clone().ok_or_else(unreadable)).transpose()?,
-        index.clone(),
-    );
-    Ok(schema.map(|schema| AppendTarget {
+    if is_blank(state) {
+        return Ok(None);
+    }
+    let (schema, own) = (state.schema.clone().ok_or_else(unreadable)?, index.clone());
+    Ok(Some(AppendTarget {
         name: index.dir().into(),
+        crs: crs_of_index(index, &schema)?,
         schema,
         find_facts: Arc::new(move || own.facts()),
     }))

@@ -8,7 +8,8 @@ use gridwright_text::input::{Located, UnnamedPoint};
 
 use crate::writer::options::RecordSettings;
 
-/// Also the two columns whose order is a guess that the records may refute. `files` are in their order.
+/// The `schema` has the CRS of the records as they are read. It also gives the two columns
+/// whose order is a guess that the records may refute. `files` are in their order.
 pub(crate) fn doubts_about(
     schema: &Schema,
     settings: &RecordSettings,

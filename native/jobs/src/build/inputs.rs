@@ -187,6 +187,7 @@ impl Walk<'_> {
                     size: entry.size,
                     origin: Origin::User,
                     named_path: named.into(),
+                    crs_member: None,
                 }),
             ));
             return Ok(());

@@ -76,6 +76,7 @@ impl Planned {
             if let Some(original) = splits.iter_mut().find(|it| it.file.path == split.path) {
                 original.file = FileSplit {
                     folder_values: std::mem::take(&mut original.file.folder_values),
+                    crs: std::mem::take(&mut original.file.crs),
                     ..split
                 };
             }

@@ -136,7 +136,13 @@ impl Mapper {
         id: Option<TaskId>,
     ) -> Result<()> {
         let preambles = starts_a_file.then_some(&self.plan.preamble[..]);
-        self.source = Some(piped_source(pipe, preambles, for_text(self.read_options())?)?);
+        self.source = Some(piped_source(
+            pipe,
+            preambles,
+            for_text(self.read_options())?,
+            &self.plan.crs_of_lines,
+        )?);
+        self.row_maker.iter_mut().try_for_each(|it| it.reproject_as(&self.plan.crs_of_lines))?;
         self.splits_given += 1;
         self.receipt.tasks.extend(id);
         Ok(())
@@ -178,6 +184,7 @@ impl Mapper {
                 open.file = digesting.tap(open.file);
             }
             self.source = Some(split.source_of(open, self.read_options())?);
+            self.row_maker.iter_mut().try_for_each(|it| it.reproject_as(&split.file.crs))?;
             self.source_name.clone_from(&split.file.path);
             if let Some(axis_order) = &mut self.axis_order {
                 axis_order.begin(split);

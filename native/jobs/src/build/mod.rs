@@ -7,6 +7,7 @@ mod common_columns;
 mod digesting;
 mod doubts;
 pub(crate) mod index_inputs;
+mod input_crs;
 pub(crate) mod input_files;
 pub mod inputs;
 mod lakehouse;

@@ -8,6 +8,7 @@ use gridwright_partition::cell::Cell;
 use gridwright_partition::partitioning::Partitioning;
 use gridwright_partition::sindex::Sindex;
 use gridwright_records::codec::Codec;
+use gridwright_records::file_split::SplitCrs;
 use gridwright_records::policy::RecordPolicy;
 use gridwright_records::source::EscapeCheck;
 use gridwright_runtime::error::{Error, Result};
@@ -36,6 +37,9 @@ pub struct Plan {
     pub schema: Schema,
     /// The title and header lines of the inputs, for a mapper that is given lines and not files.
     pub(crate) preamble: Vec<Line>,
+    /// What such a mapper does about the CRS.
+    #[serde(default, skip_serializing_if = "SplitCrs::is_unset")]
+    pub(crate) crs_of_lines: SplitCrs,
     /// Whether some input is safe only if gridwright itself reads the file.
     pub(crate) needs_splits: bool,
     #[serde(flatten)]
@@ -94,6 +98,7 @@ impl Plan {
             data_format,
             schema,
             preamble: Vec::new(),
+            crs_of_lines: SplitCrs::default(),
             needs_splits: true,
             policy: *policy,
             escape_check: EscapeCheck::None,

@@ -208,6 +208,10 @@ impl Planned {
             unnamed_point,
             escape_check,
             preamble,
+            crs_of_lines: with_records(&splits)
+                .next()
+                .map(|it| it.file.crs.clone())
+                .unwrap_or_default(),
             compress,
             ..Plan::new(format, schema, partitioning, settings)
         };
@@ -281,12 +285,20 @@ fn kind(settings: &BuildSettings) -> Sindex {
     }
 }
 
+fn with_records(splits: &[Split]) -> impl Iterator<Item = &Split> {
+    splits.iter().filter(|it| !it.file.crs.is_unset())
+}
+
 fn needs_splits(inputs: &[Input], splits: &[Split]) -> bool {
     let is_safe = |Split { file, kind, .. }: &Split| {
         *kind == SplitKind::Piped
             || file.framing.suits_line_reader(&file.path) && file.utf16.is_none()
     };
-    inputs.iter().any(|input| matches!(input, Input::Index(_))) || !splits.iter().all(is_safe)
+    inputs.iter().any(|input| matches!(input, Input::Index(_)))
+        || !splits.iter().all(is_safe)
+        || with_records(splits)
+            .zip(with_records(splits).skip(1))
+            .any(|(a, b)| a.file.crs.reprojection != b.file.crs.reprojection)
 }
 
 fn cut_cells(

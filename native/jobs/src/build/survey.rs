@@ -25,6 +25,7 @@ use gridwright_text::whole_file::SuspectRecord;
 
 use super::common_columns::{FoundInput, common_schema};
 use super::doubts::doubts_about;
+use super::input_crs::settle_crs;
 use super::inputs::Input;
 use crate::writer::options::RecordSettings;
 
@@ -66,9 +67,10 @@ impl Survey {
                 .zip(&found)
                 .try_for_each(|(input, it)| check_has_no_data(input, &it.located.records))?;
         }
+        let (first, crs_as_read) = settle_crs(inputs, &mut found, first, settings)?;
         let schema = common_schema(store, inputs, &mut found, first, &decided_by, settings)?;
         let (doubts, unnamed_point) = doubts_about(
-            &schema,
+            &schema.clone().with_crs(crs_as_read),
             settings,
             &Vec::from_iter(found.iter().map(|it| &it.located.records)),
         );
@@ -261,7 +263,7 @@ impl<'a> Surveyor<'a> {
                 } else if !index.files().is_empty() && own.is_some_and(|it| !it.reads_like(schema))
                 {
                     let problem = format!(
-                        "its columns or its CRS disagree with those of {decided_by}; index the two apart"
+                        "its columns disagree with those of {decided_by}; index the two apart"
                     );
                     return Err(Error::input(dir, problem));
                 }

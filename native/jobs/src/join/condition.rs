@@ -6,7 +6,7 @@ use gridwright_geometry::flat::FlatGeometry;
 use gridwright_runtime::error::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::measure::{Distance, checked_count, metric_for};
+use crate::measure::{Distance, Measure, Surface, checked_count};
 
 /// How a left record must stand to a right one. The predicates are the OGC's.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -21,8 +21,11 @@ pub enum Condition {
     Contains,
     /// They come at least so close.
     Distance(Distance),
-    /// The right is one of so many that are nearest to the left, in the plane.
+    /// The right is one of so many that are nearest to the left: on the ground if the CRS is known,
+    /// and otherwise in the plane.
     Nearest(usize),
+    /// The right is one of so many that are nearest to the left, in the plane.
+    NearestInPlane(usize),
     /// The right is one of so many that are nearest to the left, along great circles.
     NearestOnSphere(usize),
 }
@@ -38,19 +41,25 @@ pub(crate) enum Predicate {
 }
 
 impl Condition {
-    pub(crate) fn in_crs(self, crs: &Crs) -> Result<Predicate> {
-        Ok(match self {
-            Self::Intersects => Predicate::Intersects,
-            Self::Within => Predicate::Within,
-            Self::Contains => Predicate::Contains,
-            Self::Distance(it) => {
-                it.measured_in(crs).map(|(metric, it)| Predicate::Distance(metric, it))?
+    /// It also gives the CRS that both sides must be in, if the predicate needs degrees.
+    pub(crate) fn in_crs(self, crs: &Crs) -> Result<(Predicate, Option<Crs>)> {
+        let nearest = |surface, count| {
+            let Measure { metric, degrees } = Measure::on(surface, || Ok(crs.clone()))?;
+            Ok((Predicate::Nearest(metric, checked_count(count)?), degrees))
+        };
+        match self {
+            Self::Intersects => Ok((Predicate::Intersects, None)),
+            Self::Within => Ok((Predicate::Within, None)),
+            Self::Contains => Ok((Predicate::Contains, None)),
+            Self::Distance(distance) => {
+                let (Measure { metric, degrees }, limit) =
+                    distance.measured_in(|| Ok(crs.clone()))?;
+                Ok((Predicate::Distance(metric, limit), degrees))
             }
-            Self::Nearest(count) => Predicate::Nearest(Metric::Plane, checked_count(count)?),
-            Self::NearestOnSphere(it) => {
-                Predicate::Nearest(metric_for(true, crs)?, checked_count(it)?)
-            }
-        })
+            Self::Nearest(count) => nearest(Surface::Usual, count),
+            Self::NearestInPlane(count) => nearest(Surface::Plane, count),
+            Self::NearestOnSphere(count) => nearest(Surface::Ground, count),
+        }
     }
 }
 

@@ -60,10 +60,19 @@ impl JoinJob {
         }
         let (store, threads) = (join.store.clone(), join.threads);
         let staging = Staging::of_results(&store, output)?;
-        let plan =
-            JoinPlan::new(join, Wanted::Rows(TextValues::Verbatim), TASK_MEMORY, &Progress::new())?;
-        let context =
-            Context { store: &store, plan: &plan, deliver: &|_| Ok(()), tick: &|| Ok(()) };
+        let plan = JoinPlan::new(
+            join,
+            Wanted::Rows(TextValues::Verbatim, None),
+            TASK_MEMORY,
+            &Progress::new(),
+        )?;
+        let context = Context {
+            store: &store,
+            plan: &plan,
+            deliver: &|_| Ok(()),
+            left_out: &Default::default(),
+            tick: &|| Ok(()),
+        };
         // The larger side makes more tasks.
         let sides = plan.smaller_side_first();
         let outer = if plan.is_one_sided() { Side::Left } else { sides[1] };
@@ -157,8 +166,8 @@ impl DistributedJoin {
         deliver: &(dyn Fn(&[u8]) -> Result<()> + Sync),
         tick: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<JoinSummary> {
-        let context =
-            Context { store, plan: &self.plan, deliver: &as_csv(&self.plan.schema, deliver), tick };
+        let (deliver, left_out) = (&as_csv(&self.plan.schema, deliver), Default::default());
+        let context = Context { store, plan: &self.plan, deliver, left_out: &left_out, tick };
         // What the shared side has set aside is counted by one task.
         let is_first = task.id.is_some_and(|id| id.number == 0);
         let mut all = JoinSummary::default();
@@ -186,6 +195,6 @@ impl DistributedJoin {
                 }
             }
         }
-        Ok(all)
+        Ok(all.without(left_out))
     }
 }

@@ -10,6 +10,7 @@ use gridwright_geometry::box_tree::BoxTree;
 use gridwright_geometry::distance::Metric;
 use gridwright_geometry::flat::GeometryList;
 use gridwright_geometry::occupancy::Occupancy;
+use gridwright_geometry::rect::Rect;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::parallel::{self, lock};
 use gridwright_runtime::side::Side;
@@ -17,6 +18,7 @@ use gridwright_runtime::units::KIB;
 use gridwright_tables::results::column_store::ColumnStore;
 use gridwright_tables::results::decoder::Decoder;
 
+use super::condition::Predicate;
 use super::output::{Pair, batch_length, deliver};
 use super::plan::{JoinInput, JoinPlan};
 use super::reader::{Context, SideReader, SideRecords};
@@ -125,6 +127,30 @@ impl HeldRecords {
         self.tie_breakers.get(at).copied().unwrap_or(0)
     }
 
+    /// Of equal geometries, only so many can ever be among the nearest. The others get no box, or
+    /// each search would visit them all to break the tie.
+    fn boxes_of_contenders(&self, count: usize) -> Vec<Rect> {
+        let mut boxes = Vec::from_iter(self.geometries.bounds());
+        let compare = |a: u32, b: u32| {
+            self.geometries.get(a as usize).compare(&self.geometries.get(b as usize))
+        };
+        // Most geometries differ in this key, which is quick to sort by.
+        let key = |it: &Rect| it.x1.to_bits() ^ it.y2.to_bits().rotate_left(32);
+        let mut order = Vec::from_iter(boxes.iter().map(key).zip(0_u32..));
+        order.sort_unstable();
+        for alike in order.chunk_by_mut(|a, b| a.0 == b.0).filter(|it| it.len() > count) {
+            alike.sort_by(|a, b| {
+                compare(a.1, b.1)
+                    .then(self.tie_breaker(a.1 as usize).cmp(&self.tie_breaker(b.1 as usize)))
+            });
+            let losers = alike
+                .chunk_by(|a, b| compare(a.1, b.1).is_eq())
+                .flat_map(|it| it.iter().skip(count));
+            losers.for_each(|it| boxes[it.1 as usize] = Rect::EMPTY);
+        }
+        boxes
+    }
+
     fn take_from(&mut self, other: &mut Self) {
         self.geometries.append(&other.geometries);
         self.columns.take_from(&mut other.columns);
@@ -148,7 +174,12 @@ impl Held {
         records.seal()?;
         let flags = if plan.keeps_unmatched_of(side) { records.len() } else { 0 };
         let is_matched = (0..flags).map(|_| AtomicBool::new(false)).collect();
-        let tree = BoxTree::new(records.geometries.bounds());
+        let tree = match plan.test {
+            Predicate::Nearest(_, count) => {
+                BoxTree::new(records.boxes_of_contenders(count).into_iter())
+            }
+            _ => BoxTree::new(records.geometries.bounds()),
+        };
         let occupancy = match plan.test.reach() {
             (Metric::Plane, reach @ ..f64::INFINITY) if !tree.bounds().is_empty() => {
                 let windows =
@@ -200,12 +231,12 @@ impl Held {
     /// has set aside.
     pub fn splits_to_stream(&self, plan: &JoinPlan) -> Result<Vec<Split>> {
         let (side, (metric, reach)) = (self.side.other(), plan.test.reach());
-        let data = &plan.inputs[side].data;
+        let JoinInput { data, matching, .. } = &plan.inputs[side];
         match &data.index {
             None => Ok(data.splits.clone()),
             Some(index) if side == Side::Left && plan.is_one_sided() => index.data_splits(),
-            Some(index) => Ok(index
-                .splits_near(&self.tree, metric, reach)?
+            Some(index) => Ok(matching
+                .splits_near(index, &self.tree, metric, reach)?
                 .into_iter()
                 .map(|it| it.1)
                 .collect()),

@@ -39,10 +39,13 @@ impl Producer for LocalJoin {
         let deliver = &|batch: RecordBatch| {
             limit.pass(batch.num_rows(), |rows| deliver(batch.slice(0, rows)))
         };
-        let context = Context { store, plan, deliver, tick: &|| progress.check() };
+        let left_out = Default::default();
+        let context =
+            Context { store, plan, deliver, left_out: &left_out, tick: &|| progress.check() };
         let summary = limit.settle(plan.join_here(context, *threads, progress))?;
         plan.inputs.iter().try_for_each(|input| input.data.check_unchanged(store))?;
-        Ok(summary.unwrap_or(JoinSummary { rows: limit.rows(), ..JoinSummary::default() }))
+        let cut_short = JoinSummary { rows: limit.rows(), ..JoinSummary::default() };
+        Ok(summary.map_or(cut_short, |it| it.without(left_out)))
     }
 }
 

@@ -2,6 +2,7 @@
 //! (`probe`). Otherwise both become indexes, and their cells are paired (`pairing`). `local` runs
 //! that on threads, and `spread` makes it into tasks.
 
+mod common_crs;
 pub mod condition;
 mod count_by;
 pub mod distributed;
@@ -40,7 +41,7 @@ impl Join {
         progress: &Progress,
         each: impl Fn(&[u8]) -> Result<()> + Sync,
     ) -> Result<JoinSummary> {
-        let rows = self.plan(Wanted::Rows(TextValues::Verbatim), progress)?;
+        let rows = self.plan(Wanted::Rows(TextValues::Verbatim, None), progress)?;
         each(&csv_header(&rows.plan.schema))?;
         rows.produce(progress, &as_csv(&rows.plan.schema, &each))
     }
@@ -60,7 +61,8 @@ impl Join {
         /// The share of the memory for the rows that are being encoded.
         const SINK_SHARE: f64 = 0.2;
         let export = Export::begin(&self.store, path, self.overwrites, &self.paths)?;
-        let rows = self.plan(Wanted::Rows(export.format.text_values), progress)?;
+        let rows =
+            self.plan(Wanted::Rows(export.format.text_values, Some(export.format)), progress)?;
         export.write(
             &rows,
             (rows.plan.memory as f64 * SINK_SHARE) as usize / self.threads,
@@ -86,7 +88,7 @@ impl Join {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn batches(&self) -> Result<Batches> {
-        Batches::start(self.plan(Wanted::Rows(TextValues::Typed), &Progress::new())?)
+        Batches::start(self.plan(Wanted::Rows(TextValues::Typed, None), &Progress::new())?)
     }
 
     fn plan(&self, wanted: Wanted, progress: &Progress) -> Result<LocalJoin> {

@@ -69,7 +69,14 @@ pub(crate) fn pair_with_nearest(
         values_size: 0,
     };
     if !around.is_empty() {
-        seek_nearest(right, metric, &around, count, &mut lists)?;
+        seek_nearest(
+            right,
+            &context.plan.inputs[Side::Right].matching,
+            metric,
+            &around,
+            count,
+            &mut lists,
+        )?;
     }
     lists.write()
 }

@@ -1,6 +1,7 @@
 //! From pairs of numbers to the batches of the result.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_array::{ArrayRef, Float64Array, new_null_array};
 use gridwright_runtime::error::Result;
@@ -65,8 +66,12 @@ pub(crate) fn deliver(
                 as _
         }
     };
-    (context.deliver)(new_batch(
-        &schema,
-        context.plan.origins.iter().zip(schema.fields()).map(column).collect(),
-    )?)
+    let batch =
+        new_batch(&schema, context.plan.origins.iter().zip(schema.fields()).map(column).collect())?;
+    let refuse = |input: usize, reprojection: &_, bounds: &_, cause| {
+        let reread = context.plan.inputs[input].data.reread(context.store);
+        reread.refusal(reprojection, bounds, cause).on_side(Side::BOTH[input])
+    };
+    let left_out = |input: usize, rows| _ = context.left_out[input].fetch_add(rows, Relaxed);
+    (context.deliver)(context.plan.reprojection.apply(batch, &left_out, &refuse)?)
 }

@@ -4,6 +4,7 @@
 //! index for what lies near that. The outer side gives each record once, and so does a window of
 //! the inner one. So each pair is found once, and the two sides need not share their cells.
 
+use gridwright_catalog::snapshot::Snapshot;
 use gridwright_catalog::split::Split;
 use gridwright_geometry::rect::Rect;
 use gridwright_partition::sindex::Sindex;
@@ -14,12 +15,11 @@ use gridwright_runtime::side::Side;
 use gridwright_runtime::units::MIB;
 use gridwright_storage::Durability;
 use gridwright_storage::store::Store;
-use gridwright_text::column_options::ColumnOptions;
 
 use super::condition::Predicate;
 use super::held::{HELD_SHARE, Held, HeldRecords, LOADING_STEP};
 use super::nearest::{SIDE_SHARE, bytes_per_list, pair_with_nearest};
-use super::plan::JoinPlan;
+use super::plan::{JoinInput, JoinPlan};
 use super::probe::Stream;
 use super::reader::{Context, SideReader, SideRecords};
 use super::summary::JoinSummary;
@@ -31,7 +31,10 @@ use crate::writer::options::RecordSettings;
 
 impl JoinPlan {
     pub fn is_partitioned(&self, side: Side) -> bool {
-        self.inputs[side].data.index.as_ref().is_some_and(|index| index.sindex() != Sindex::Heap)
+        let JoinInput { data, matching, .. } = &self.inputs[side];
+        // With replicas only a window can pass over a file.
+        let prunes = |index: &Snapshot| matching.keeps_boxes() || !index.has_replicas();
+        data.index.as_ref().is_some_and(|index| index.sindex() != Sindex::Heap && prunes(index))
     }
 
     /// Plans an index of a side in `dir`, for tasks that each have so much memory.
@@ -51,16 +54,19 @@ impl JoinPlan {
         let data = &self.inputs[side].data;
         let cell_size = HeldRecords::limit(memory, HELD_SHARE) / GROWTH;
         let records = RecordSettings {
-            columns: ColumnOptions::default(),
             policy: data.policy,
             compress: Some(Codec::None),
             // The rest is for the sample, and for what the allocator keeps of the try to hold a side.
             memory: Some(self.memory / 3),
             durability: Durability::Unsynced,
-            expected: None,
+            ..RecordSettings::default()
         };
         let settings = BuildSettings {
-            sindex: Some(Sindex::KdTree),
+            sindex: Some(if self.inputs[side].matching.keeps_boxes() {
+                Sindex::KdTree
+            } else {
+                Sindex::Str
+            }),
             cells: CellChoice::BlockSize(cell_size.max((data.size() / MOST_CELLS) as usize)),
             // A cell that is too large is held in parts.
             sample: SampleSize::Smallest,

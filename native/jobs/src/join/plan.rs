@@ -7,29 +7,34 @@ use gridwright_runtime::setting::Setting;
 use gridwright_runtime::side::Side;
 use gridwright_tables::results::decoder::Decoder;
 use gridwright_tables::results::projection::{Projection, TextValues};
+use gridwright_tables::results::sink::SinkFormat;
 use gridwright_tables::rows::result_schema::ResultSchema;
 use gridwright_text::column_options::ColumnOptions;
 use serde::{Deserialize, Serialize};
 
+use super::common_crs;
 use super::condition::Predicate;
 use super::settings::Join;
-use crate::dataset::{Dataset, FIRST_RECORDS, all_column_types, column_types};
-use crate::measure::{check_index_measurable, common_crs};
+use crate::dataset::{Dataset, all_column_types};
+use crate::first_records::{FIRST_RECORDS, column_types};
+use crate::matching::Matching;
+use crate::result::reproject::{ResultCrs, ResultReprojection};
 use crate::result::select::{Catalogue, Choice, ColumnOrigin};
 use crate::writer::options::RecordSettings;
 
 /// What the result is made of.
-#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Wanted {
     Count,
     CountBy(String),
-    Rows(TextValues),
+    /// With the format of their file, if they go to one.
+    Rows(TextValues, Option<&'static SinkFormat>),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct JoinInput {
     pub data: Dataset,
     pub projection: Projection,
+    pub matching: Matching,
 }
 
 impl JoinInput {
@@ -50,12 +55,13 @@ fn open_side(
 ) -> Result<(Dataset, Projection)> {
     let (store, columns) = (&join.store, join.columns[side].clone());
     let settings = RecordSettings { columns, policy: join.policy, ..RecordSettings::default() };
-    let mut data = Dataset::open(store, &join.paths[side], &settings, join.threads, progress)?;
-    let values = if let Wanted::Rows(values) = wanted { *values } else { TextValues::Verbatim };
-    if *wanted != Wanted::Count {
+    let mut data = Dataset::open(store, &join.paths[side], &settings, join.threads, progress)?
+        .in_crs_if_empty(store, join.target.crs.as_ref())?;
+    let values = if let Wanted::Rows(values, _) = wanted { *values } else { TextValues::Verbatim };
+    if !matches!(wanted, Wanted::Count) {
         data.schema = data.schema.read_for(values);
     }
-    let types = match *wanted != Wanted::Count && data.schema.needs_types_for(values) {
+    let types = match !matches!(wanted, Wanted::Count) && data.schema.needs_types_for(values) {
         true => all_column_types(store, &data, join.threads, progress)?,
         false => column_types(store, &data.name, &data.splits, data.read_options(), FIRST_RECORDS)?,
     };
@@ -84,10 +90,13 @@ pub(crate) struct JoinPlan {
     pub inputs: [JoinInput; 2],
     pub test: Predicate,
     pub keeps_unmatched: bool,
+    /// Whether a record that cannot be reprojected is left out, even in an index.
+    pub skips_bad: bool,
     pub memory: usize,
     /// It has no columns if the rows are only counted.
     pub schema: ResultSchema,
     pub origins: Vec<ColumnOrigin>,
+    pub reprojection: ResultReprojection,
 }
 
 impl JoinPlan {
@@ -103,31 +112,51 @@ impl JoinPlan {
         let open =
             |side: Side| open_side(join, side, &wanted, progress).map_err(|it| it.on_side(side));
         let ((left, of_left), (right, of_right)) = (open(Side::Left)?, open(Side::Right)?);
-        let crs = common_crs([
-            (&*left.name, &of_left.table.primary.crs),
-            (&right.name, &of_right.table.primary.crs),
-        ]);
-        let test = join.condition.in_crs(&crs.map_err(|it| it.on_side(Side::Right))?)?;
-        for index in [&left, &right].into_iter().filter_map(|data| data.index.as_ref()) {
-            check_index_measurable(index, test.reach().0)?;
-        }
+        let (test, [left_matching, right_matching]) = common_crs::settle(join, [&left, &right])?;
 
         let mut projections = [of_left, of_right];
+        if let Wanted::Rows(..) = wanted {
+            let [own, other] = [&left, &right].map(|it| it.schema.known_crs());
+            projections[Side::Left].is_reprojected = join.target.crs.is_some();
+            projections[Side::Right].is_reprojected = join.target.crs.is_some()
+                || !own.is_unknown() && !other.is_unknown() && !own.is_same_as(&other);
+        }
         let catalogue = Catalogue::new(&mut projections, test.has_distance());
         let chosen = match &wanted {
             Wanted::Count => Vec::new(),
             Wanted::CountBy(name) => key_and_distance(&catalogue, name)?,
-            Wanted::Rows(_) => catalogue.select(join.select.as_deref())?,
+            Wanted::Rows(..) => catalogue.select(join.select.as_deref())?,
         };
-        let ((schema, origins), [of_left, mut of_right]) =
+        let ((mut schema, origins), [of_left, mut of_right]) =
             (catalogue.into_result(chosen), projections);
+        let reprojection = match wanted {
+            Wanted::Rows(_, format) => ResultReprojection::new(
+                (&mut schema, &origins),
+                &[(&left.name, &of_left), (&right.name, &of_right)],
+                &ResultCrs::new(&join.target, format)?,
+                join.policy.skip_bad,
+                |error, input| error.on_side(Side::BOTH[input]),
+            )?,
+            _ => ResultReprojection::default(),
+        };
         of_right.has_whole_rows = test.is_nearest();
-        let inputs = [(left, of_left), (right, of_right)].map(|(mut data, projection)| {
-            data.schema = projection.narrowed(&data.schema);
-            JoinInput { data, projection }
-        });
+        let inputs = [(left, of_left, left_matching), (right, of_right, right_matching)].map(
+            |(mut data, projection, matching)| {
+                data.schema = projection.narrowed(&data.schema);
+                JoinInput { data, projection, matching }
+            },
+        );
         let (keeps_unmatched, memory) = (join.keeps_unmatched, join.memory.unwrap_or(usual_memory));
-        Ok(Self { inputs, test, keeps_unmatched, memory, schema, origins })
+        Ok(Self {
+            inputs,
+            test,
+            keeps_unmatched,
+            memory,
+            schema,
+            origins,
+            reprojection,
+            skips_bad: join.policy.skip_bad,
+        })
     }
 
     pub fn only_counts(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use arrow_array::ArrayRef;
 use gridwright_catalog::split::Split;
+use gridwright_crs::transformer::Transformer;
 use gridwright_geometry::flat::{FlatGeometry, GeometryList};
 use gridwright_geometry::rect::Rect;
 use gridwright_records::batch::{Batch, BatchSink, SetAside};
@@ -12,9 +13,11 @@ use gridwright_runtime::side::Side;
 use gridwright_storage::store::Store;
 use gridwright_tables::input::ReadOptions;
 use gridwright_tables::results::records::Records;
+use std::sync::atomic::AtomicU64;
 
-use super::plan::JoinPlan;
+use super::plan::{JoinInput, JoinPlan};
 use super::summary::JoinSummary;
+use crate::matching::{Reread, add_reprojected};
 use crate::measure::check_measurable;
 use crate::result::Deliver;
 
@@ -24,6 +27,8 @@ pub(crate) struct Context<'a> {
     pub store: &'a Store,
     pub plan: &'a JoinPlan,
     pub deliver: Deliver<'a>,
+    /// For each side, the rows that are not delivered, since its geometry cannot be reprojected.
+    pub left_out: &'a [AtomicU64; 2],
     /// Is called often, and may stop the run.
     pub tick: &'a (dyn Fn() -> Result<()> + Sync),
 }
@@ -36,11 +41,17 @@ pub(crate) struct SideRecords<'a> {
     /// `Rect::EMPTY` for a record with no geometry.
     pub boxes: Vec<Rect>,
     pub records: Records,
+    /// Their geometries, if those are tested in another CRS. The boxes are then in that too.
+    reprojected: Option<GeometryList>,
 }
 
 impl SideRecords<'_> {
     #[inline]
     pub fn add_geometry(&self, at: usize, list: &mut GeometryList) -> Result<()> {
+        if let Some(reprojected) = &self.reprojected {
+            list.push_copy(&reprojected.get(at));
+            return Ok(());
+        }
         let record = self.records.bytes.get(at);
         let added = self.reader.add_geometry(record, &self.boxes[at], list);
         added.map_err(|cause| Error::input(self.name, format!("{cause}, in {:?}", excerpt(record))))
@@ -70,20 +81,22 @@ pub(crate) struct SideReader<'a> {
     /// The bytes that are gathered before they are consumed.
     limit: usize,
     gathered: SideRecords<'a>,
+    transformer: Option<Transformer>,
     /// Of the records that were set aside.
     pub summary: JoinSummary,
 }
 
 impl<'a> SideReader<'a> {
     pub fn new(context: Context<'a>, side: Side, limit: usize) -> Self {
-        let data = &context.plan.inputs[side].data;
+        let JoinInput { data, matching, .. } = &context.plan.inputs[side];
         let gathered = SideRecords {
             name: &data.name,
             reader: data.schema.reader(),
             boxes: Vec::new(),
             records: Records::default(),
+            reprojected: matching.is_reprojected().then(GeometryList::default),
         };
-        Self { context, side, limit, gathered, summary: JoinSummary::default() }
+        Self { context, side, limit, gathered, transformer: None, summary: JoinSummary::default() }
     }
 
     /// The last records wait for the next split, or for `flush`.
@@ -92,7 +105,10 @@ impl<'a> SideReader<'a> {
         let (side, input) = (self.side, &plan.inputs[self.side]);
         let form = input.projection.form(&input.data.schema);
         let mut source = split.open(store, ReadOptions { form, ..input.data.read_options() })?;
-        let mut sink = Gathering { reader: self, consume, form, goes_on: true };
+        if self.transformer.is_none() {
+            self.transformer = input.matching.transformer()?;
+        }
+        let mut sink = Gathering { reader: self, split, consume, form, goes_on: true };
         let on_side =
             |error| if let Error::Record { .. } = error { error.on_side(side) } else { error };
         while sink.goes_on && source.read(&mut sink).map_err(on_side)?.is_some() {
@@ -105,23 +121,55 @@ impl<'a> SideReader<'a> {
         let goes_on = self.gathered.boxes.is_empty() || consume(&self.gathered)?;
         self.gathered.boxes.clear();
         self.gathered.records.clear();
+        self.gathered.reprojected.iter_mut().for_each(GeometryList::clear);
         Ok(goes_on)
     }
 }
 
 struct Gathering<'a, 'b, 'c> {
     reader: &'b mut SideReader<'a>,
+    split: &'b Split,
     consume: Consume<'c>,
     form: RecordForm,
     goes_on: bool,
 }
 
 impl Gathering<'_, '_, '_> {
+    fn take_reprojected(&mut self, batch: Batch) -> Result<()> {
+        let SideReader { context, side, gathered, transformer, summary, .. } = &mut *self.reader;
+        let SideRecords { reader, boxes, records, reprojected, .. } = gathered;
+        let (Some(transformer), Some(list)) = (transformer, reprojected) else { return Ok(()) };
+        for (bounds, record) in batch.records() {
+            match add_reprojected(transformer, Some(&**reader), (bounds, record), list) {
+                Ok(Some(moved)) => {
+                    boxes.push(moved);
+                    records.push(record, self.form == RecordForm::Row);
+                }
+                Ok(None) => {}
+                Err(cause) if context.plan.skips_bad && cause.can_be_skipped() => {
+                    summary.malformed[*side] += 1
+                }
+                Err(cause) => {
+                    let all = context.plan.inputs[*side].data.reread(context.store);
+                    let reread = Reread { splits: std::slice::from_ref(self.split), ..all };
+                    return Err(reread
+                        .refusal(transformer.reprojection(), bounds, cause)
+                        .on_side(*side));
+                }
+            }
+        }
+        self.flush_if_full()
+    }
+
     fn flush_if_full(&mut self) -> Result<()> {
         /// Each record is also given a place in an order.
         const PER_RECORD: usize = size_of::<Rect>() + size_of::<u64>();
-        let SideRecords { boxes, records, .. } = &self.reader.gathered;
-        if boxes.len() * PER_RECORD + records.size() >= self.reader.limit {
+        let SideRecords { boxes, records, reprojected, .. } = &self.reader.gathered;
+        if boxes.len() * PER_RECORD
+            + records.size()
+            + reprojected.as_ref().map_or(0, GeometryList::bytes)
+            >= self.reader.limit
+        {
             self.goes_on &= self.reader.flush(self.consume)?;
         }
         Ok(())
@@ -134,9 +182,16 @@ impl BatchSink for Gathering<'_, '_, '_> {
     }
 
     fn take(&mut self, batch: Batch) -> Result<()> {
-        let SideRecords { name, reader, boxes, records } = &mut self.reader.gathered;
+        if self.reader.transformer.is_some() {
+            return self.take_reprojected(batch);
+        }
+        let SideRecords { name, reader, boxes, records, .. } = &mut self.reader.gathered;
         let (metric, _) = self.reader.context.plan.test.reach();
-        batch.boxes.iter().try_for_each(|bounds| check_measurable(metric, name, bounds))?;
+        batch
+            .boxes
+            .iter()
+            .try_for_each(|bounds| check_measurable(metric, name, bounds))
+            .map_err(|it| it.on_side(self.reader.side))?;
         let has_shapes =
             || !reader.box_is_exact() && batch.boxes.iter().any(|it| it.as_point().is_none());
         match (self.form, self.form == RecordForm::Row || has_shapes()) {
@@ -156,6 +211,7 @@ impl BatchSink for Gathering<'_, '_, '_> {
         if reason == SetAside::NoGeometry && context.plan.keeps_unmatched_of(*side) {
             gathered.records.push(record, true);
             gathered.boxes.push(Rect::EMPTY);
+            gathered.reprojected.iter_mut().for_each(|list| list.push_box(&Rect::EMPTY));
         }
         self.flush_if_full()
     }

@@ -1,5 +1,7 @@
 //! What a join is asked to do.
 
+use gridwright_crs::Crs;
+use gridwright_crs::reprojection::TargetCrs;
 use gridwright_records::policy::RecordPolicy;
 use gridwright_runtime::parallel::all_cores;
 use gridwright_runtime::units::MIB;
@@ -42,6 +44,7 @@ pub struct Join {
     #[doc(hidden)]
     pub condition: Condition,
     pub(crate) keeps_unmatched: bool,
+    pub(crate) target: TargetCrs,
     #[doc(hidden)]
     pub select: Option<String>,
     #[doc(hidden)]
@@ -63,6 +66,7 @@ impl Join {
             policy: RecordPolicy::default(),
             condition: Condition::default(),
             keeps_unmatched: false,
+            target: TargetCrs::default(),
             select: None,
             limit: None,
             overwrites: false,
@@ -90,6 +94,16 @@ impl Join {
     /// the right ones but for the geometry, and the distance if the condition has one.
     pub fn select(self, list: &str) -> Self {
         Self { select: Some(list.into()), ..self }
+    }
+
+    /// Gives the geometries in this CRS, and not in that of the left side.
+    pub fn to_crs(self, crs: Crs) -> Self {
+        Self { target: TargetCrs { crs: Some(crs), ..self.target }, ..self }
+    }
+
+    /// Accepts a transformation that ignores a difference of datums.
+    pub fn allow_ballpark(self, allows_ballpark: bool) -> Self {
+        Self { target: TargetCrs { allows_ballpark, ..self.target }, ..self }
     }
 
     /// Stops once it has so many rows. The summary then counts only those.

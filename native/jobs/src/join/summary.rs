@@ -1,6 +1,7 @@
 //! What a join did.
 
 use std::fmt;
+use std::sync::atomic::AtomicU64;
 
 /// The counts of a join.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -33,6 +34,16 @@ impl JoinSummary {
 
     pub(crate) fn absorb(&mut self, mut other: Self) {
         self.counts().zip(other.counts()).for_each(|(own, theirs)| *own += *theirs);
+    }
+
+    /// Without the rows that were paired, but whose geometry on each side could not be reprojected.
+    pub(crate) fn without(mut self, left_out: [AtomicU64; 2]) -> Self {
+        for (malformed, rows) in self.malformed.iter_mut().zip(left_out.map(AtomicU64::into_inner))
+        {
+            *malformed += rows;
+            self.rows -= rows;
+        }
+        Self { unmatched: self.unmatched.min(self.rows), ..self }
     }
 
     /// What a task adds to its job's counters.

@@ -1,9 +1,11 @@
 //! Which records a query wants.
 
+use gridwright_crs::Crs;
+use gridwright_crs::reprojection::TargetCrs;
 use gridwright_geometry::rect::Rect;
 use gridwright_runtime::error::{Error, Result};
 
-use crate::measure::Distance;
+use crate::measure::{Distance, Surface};
 
 /// Which records are wanted: all, or those in a window. A [`Search`] can ask for more.
 #[derive(Debug, Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
@@ -20,7 +22,7 @@ impl Query {
         Self::default()
     }
 
-    /// The records whose geometry meets a closed window.
+    /// The records whose geometry meets a closed window. In degrees, one with x1 > x2 crosses 180.
     pub fn window(window: Rect) -> Self {
         Self { window: Some(window), ..Self::default() }
     }
@@ -64,6 +66,9 @@ pub struct Search {
     pub by_boxes: bool,
     #[doc(hidden)]
     pub threads: Option<usize>,
+    pub(crate) filter_crs: Option<Crs>,
+    pub(crate) target: TargetCrs,
+    pub(crate) skips_bad: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -78,19 +83,26 @@ pub enum Filter {
     Nearest {
         point: [f64; 2],
         count: usize,
-        is_on_sphere: bool,
+        surface: Surface,
     },
 }
 
 impl From<Query> for Search {
     fn from(Query { window, by_boxes, threads }: Query) -> Self {
-        Self { filter: window.map_or(Filter::InCells, Filter::Window), by_boxes, threads }
+        Self { by_boxes, threads, ..Self::new(window.map_or(Filter::InCells, Filter::Window)) }
     }
 }
 
 impl Search {
     fn new(filter: Filter) -> Self {
-        Self { filter, by_boxes: false, threads: None }
+        Self {
+            filter,
+            by_boxes: false,
+            threads: None,
+            filter_crs: None,
+            target: TargetCrs::default(),
+            skips_bad: false,
+        }
     }
 
     /// Every record that is well formed, even if it has no geometry.
@@ -113,14 +125,34 @@ impl Search {
         Self::new(Filter::Within([x, y], distance))
     }
 
-    /// So many records, nearest first, by distance in the plane.
+    /// So many records, nearest first: on the ground if the CRS is known, and otherwise in the plane.
     pub fn nearest(x: f64, y: f64, count: usize) -> Self {
-        Self::new(Filter::Nearest { point: [x, y], count, is_on_sphere: false })
+        Self::new(Filter::Nearest { point: [x, y], count, surface: Surface::Usual })
+    }
+
+    /// So many records, nearest first, by distance in the plane.
+    pub fn nearest_in_plane(x: f64, y: f64, count: usize) -> Self {
+        Self::new(Filter::Nearest { point: [x, y], count, surface: Surface::Plane })
     }
 
     /// So many records, nearest first, by great-circle distance.
     pub fn nearest_on_sphere(longitude: f64, latitude: f64, count: usize) -> Self {
-        Self::new(Filter::Nearest { point: [longitude, latitude], count, is_on_sphere: true })
+        Self::new(Filter::Nearest { point: [longitude, latitude], count, surface: Surface::Ground })
+    }
+
+    /// The window, the point or the geometry is in this CRS, and not in that of the records.
+    pub fn filter_crs(self, crs: Crs) -> Self {
+        Self { filter_crs: Some(crs), ..self }
+    }
+
+    /// Gives the matches in this CRS.
+    pub fn to_crs(self, crs: Crs) -> Self {
+        Self { target: TargetCrs { crs: Some(crs), ..self.target }, ..self }
+    }
+
+    /// Accepts a transformation that ignores a difference of datums.
+    pub fn allow_ballpark(self, allows_ballpark: bool) -> Self {
+        Self { target: TargetCrs { allows_ballpark, ..self.target }, ..self }
     }
 
     /// Takes each record for its box.
@@ -142,8 +174,10 @@ impl Search {
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         match self.filter {
-            Filter::Window(it) if !(it.x1 <= it.x2 && it.y1 <= it.y2) => {
-                Err(Error::usage(format!("the window {it} must have x1 <= x2 and y1 <= y2")))
+            Filter::Window(it)
+                if it.y1 > it.y2 || <[f64; 4]>::from(it).iter().any(|it| it.is_nan()) =>
+            {
+                Err(Error::usage(format!("the window {it} must be four numbers, with y1 <= y2")))
             }
             Filter::Within([x, y], _) | Filter::Nearest { point: [x, y], .. }
                 if !Rect::point(x, y).is_usable() =>

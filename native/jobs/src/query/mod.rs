@@ -2,8 +2,11 @@
 //! their matches into a result.
 
 pub mod filter;
+mod filter_test;
+mod lines;
 mod nearest;
 pub mod plan;
+mod reading;
 mod rows;
 pub mod scan;
 pub mod searched;

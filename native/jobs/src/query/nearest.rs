@@ -13,15 +13,16 @@ use gridwright_tables::results::records::Records;
 use gridwright_tables::rows::to_text::RowPrinter;
 use gridwright_tables::schema::Schema;
 use gridwright_text::layout::Line;
+use std::sync::Arc;
 
+use super::reading::{Geometries, Reading};
 use super::searched::Searched;
-use super::task::{Geometries, Reading};
 use crate::nearest::{Neighbours, Seeker, seek_nearest, tie_breaker};
 
 #[derive(Clone, Copy)]
 pub(crate) struct NearestQuery<'a> {
     pub searched: Searched<'a>,
-    pub reading: &'a Reading,
+    pub reading: &'a Arc<Reading>,
     pub metric: Metric,
     pub point: [f64; 2],
     pub count: usize,
@@ -37,7 +38,7 @@ impl NearestQuery<'_> {
             return self.find();
         };
         let mut rows = Records::default();
-        let reading = &Reading { form: RecordForm::Row, ..self.reading.clone() };
+        let reading = &Arc::new(Reading { form: RecordForm::Row, ..Reading::clone(self.reading) });
         NearestQuery { reading, ..self }.find()?.iter().for_each(|row| rows.push(&row.0, true));
         let mut projection = Projection::new(schema, table.as_stored(), TextValues::Verbatim);
         (projection.columns, projection.has_whole_rows) =
@@ -58,9 +59,14 @@ impl NearestQuery<'_> {
     fn find(self) -> Result<Vec<Line>> {
         let (mut seeker, mut records) = ((self, Neighbours::new(self.count)), Vec::new());
         match self.searched {
-            Searched::Index(index) => {
-                seek_nearest(index, self.metric, &Rect::at(self.point), self.count, &mut seeker)?
-            }
+            Searched::Index(index) => seek_nearest(
+                index,
+                &self.reading.matching,
+                self.metric,
+                &Rect::at(self.point),
+                self.count,
+                &mut seeker,
+            )?,
             Searched::Input(_, input) => {
                 input.splits.iter().try_for_each(|split| seeker.read(split))?
             }
@@ -107,6 +113,7 @@ impl BatchSink for Offers<'_> {
     fn take(&mut self, batch: Batch) -> Result<()> {
         let NearestQuery { metric, point, .. } = self.query;
         for (bounds, record) in batch.records() {
+            let Some(bounds) = &self.geometries.place(bounds, record)? else { continue };
             let reach = self.reach.min(self.found.reach());
             if let Some(distance) =
                 self.geometries.distance(bounds, record, metric, point, reach)?

@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use gridwright_catalog::snapshot::Snapshot;
 use gridwright_catalog::split::{Split, SplitKind};
-use gridwright_crs::Crs;
-use gridwright_geometry::distance::Metric;
 use gridwright_geometry::rect::Rect;
 use gridwright_records::policy::RecordPolicy;
 use gridwright_records::source::{EscapeCheck, RecordForm};
@@ -13,18 +11,17 @@ use gridwright_runtime::byte_list::ByteList;
 use gridwright_runtime::error::Result;
 use gridwright_runtime::parallel::{self, all_cores};
 use gridwright_runtime::progress::Progress;
-use gridwright_tables::input::ReadOptions;
 use gridwright_tables::schema::Schema;
 
 use super::filter::{Filter, Search};
+use super::filter_test::{FilterTest, Filtering};
+use super::lines::LineReprojection;
 use super::nearest::NearestQuery;
-use super::searched::Searched;
-use super::target::Target;
-use super::task::{Reading, RecordTest, ScanTask, Scanner, Work};
-use crate::dataset::crs_of;
-use crate::measure::{
-    Distance, check_index_measurable, check_measurable, checked_count, common_crs, metric_for,
-};
+use super::reading::Reading;
+use super::searched::{Searched, report_left_out};
+use super::task::{RecordTest, ScanTask, Scanner, Work};
+use crate::matching::Matching;
+use crate::measure::{Measure, checked_count};
 use crate::result::limit::Limit;
 
 /// How the matches are wanted.
@@ -75,7 +72,9 @@ impl<'a> Searched<'a> {
         search: &Search,
         split_size: Option<u64>,
     ) -> Result<Vec<ScanTask>> {
-        self.plan(search, Request { split_size, ..Request::of(RecordForm::Csv) })
+        let lines = LineReprojection::of(self, search)?.map(Arc::new);
+        let tasks = self.plan(search, Request { split_size, ..Request::of(RecordForm::Csv) })?;
+        Ok(tasks.into_iter().map(|task| ScanTask { lines: lines.clone(), ..task }).collect())
     }
 
     pub fn count(self, search: &Search, most: Option<u64>, progress: &Progress) -> Result<u64> {
@@ -85,7 +84,7 @@ impl<'a> Searched<'a> {
             request.left_out = match search.filter {
                 _ if index.has_replicas() => None,
                 Filter::Everything | Filter::InCells => Some(Rect::PLANE),
-                Filter::Window(window) => Some(window),
+                Filter::Window(window) if search.filter_crs.is_none() => Some(window),
                 _ => None,
             };
             let files = index.files().iter().zip(&index.regions);
@@ -130,33 +129,44 @@ impl<'a> Searched<'a> {
         let threads = search.threads.unwrap_or_else(all_cores);
         let (states, malformed): (Vec<_>, Vec<_>) =
             parallel::fold(threads, tasks.len(), || (None, 0), run_task)?.into_iter().unzip();
-        if let Self::Input(store, input) = self {
-            input.check_unchanged(store)?;
-            input.note_malformed(malformed.into_iter().sum());
+        match self {
+            Self::Input(store, input) => {
+                input.check_unchanged(store)?;
+                input.note_malformed(malformed.into_iter().sum());
+            }
+            Self::Index(index) => report_left_out(index.dir(), malformed.into_iter().sum()),
         }
         Ok(states.into_iter().flatten().collect())
     }
 
-    fn reading(self, search: &Search, request: Request, parses: bool) -> Result<Reading> {
+    fn reading(
+        self,
+        search: &Search,
+        request: Request,
+        parses: bool,
+        matching: Matching,
+    ) -> Result<Arc<Reading>> {
         // The values of text are checked as its records are parsed.
         let has_checks = request.schema.is_some_and(|it| {
             it.as_text().is_ok_and(|it| it.encoding.is_some() || !it.types.is_empty())
         });
-        let schema = (parses || has_checks)
+        let schema = (parses || has_checks || search.target.crs.is_some())
             .then(|| request.schema.map_or_else(|| self.schema(), Ok).cloned())
             .transpose()?;
         let (policy, escape_check, is_of_index) = match self {
             Self::Index(_) => (RecordPolicy::STORED, EscapeCheck::None, true),
             Self::Input(_, input) => (input.policy, input.escape_check, false),
         };
-        Ok(Reading {
+        Ok(Arc::new(Reading {
             schema,
             form: request.form,
             by_boxes: search.by_boxes,
             policy,
             escape_check,
             is_of_index,
-        })
+            skips_bad: search.skips_bad,
+            matching,
+        }))
     }
 
     pub fn plan(self, search: &Search, request: Request) -> Result<Vec<ScanTask>> {
@@ -166,30 +176,30 @@ impl<'a> Searched<'a> {
         {
             log::warn!("{:?} has its own columns; to query by others, index it again", index.dir());
         }
-        let (test, files) = match &search.filter {
-            Filter::Everything => (RecordTest::EvenUnplaced, self.files_meeting(None)?),
-            Filter::InCells => (RecordTest::None, self.files_meeting(None)?),
-            &Filter::Window(it) => (RecordTest::Window(it), self.files_meeting(Some(&[it]))?),
-            Filter::Wkt(wkt) => self.plan_intersecting(Target::of_wkt(wkt))?,
-            Filter::File(path) => self.plan_intersecting(Target::of_file(self.store(), path)?)?,
-            &Filter::Within(point, distance) => {
-                let (metric, limit) =
-                    distance.measured_in(&self.crs_if(matches!(distance, Distance::Metres(_)))?)?;
-                self.check_measurable_from(metric, point)?;
-                (
-                    RecordTest::Within(metric, point, limit),
-                    self.files_meeting(Some(&metric.windows(&Rect::at(point), limit)))?,
-                )
-            }
-            &Filter::Nearest { point, count, is_on_sphere } => {
-                let metric = metric_for(is_on_sphere, &self.crs_if(is_on_sphere)?)?;
-                self.check_measurable_from(metric, point)?;
+        let filtering = Filtering { searched: self, search };
+        let FilterTest { test, matching, files } = match &search.filter {
+            Filter::Everything => filtering.all(RecordTest::EvenUnplaced)?,
+            Filter::InCells => filtering.all(RecordTest::None)?,
+            &Filter::Window(window) => filtering.window(window)?,
+            Filter::Wkt(wkt) => filtering.wkt(wkt)?,
+            Filter::File(path) => filtering.file(path)?,
+            &Filter::Within(point, distance) => filtering.within(point, distance)?,
+            &Filter::Nearest { point, count, surface } => {
+                let measure @ Measure { metric, .. } = &Measure::on(surface, || self.crs())?;
+                let (point, matching) = filtering.measuring_from(point, measure, 0.0)?;
                 let has_records = !matches!(self, Self::Index(index) if index.files().is_empty());
                 let (reading, count) =
-                    (&self.reading(search, request, has_records)?, checked_count(count)?);
+                    (&self.reading(search, request, has_records, matching)?, checked_count(count)?);
                 let threads = search.threads.unwrap_or_else(all_cores);
-                let query = NearestQuery { searched: self, reading, metric, point, count, threads };
-                return Ok(vec![ScanTask(Work::Give(query.run()?))]);
+                let query = NearestQuery {
+                    searched: self,
+                    reading,
+                    metric: *metric,
+                    point,
+                    count,
+                    threads,
+                };
+                return Ok(vec![ScanTask::new(Work::Give(query.run()?))]);
             }
         };
         let wanted = files
@@ -209,8 +219,9 @@ impl<'a> Searched<'a> {
             };
             parses = splits.iter().any(|it| needs_boxes(it) || !index.format().stores_text());
         }
-        let reading = Arc::new(self.reading(search, request, parses)?);
-        let task = |split: Split| ScanTask(Work::Read(split.into(), reading.clone(), test.clone()));
+        let reading = self.reading(search, request, parses, matching)?;
+        let task =
+            |split: Split| ScanTask::new(Work::Read(split.into(), reading.clone(), test.clone()));
         let for_threads = || Split::for_threads(&splits, search.threads.unwrap_or_else(all_cores));
         Ok(request
             .split_size
@@ -218,54 +229,6 @@ impl<'a> Searched<'a> {
             .into_iter()
             .map(task)
             .collect())
-    }
-
-    /// At least the records whose boxes meet any of the windows, each once, with their files' bounds.
-    fn files_meeting(self, windows: Option<&[Rect]>) -> Result<Vec<(Rect, Split)>> {
-        match (self, windows) {
-            (Self::Index(index), None) => index.bounded_splits(None),
-            (Self::Index(index), Some(windows)) => index.splits_meeting(windows, &[]),
-            (Self::Input(_, input), _) => {
-                let window = windows.and_then(|it| Rect::around(it.iter().copied()));
-                // An index among the input may have placed its records by other columns.
-                let narrowed = |it: &Split| Split {
-                    window: window.filter(|_| it.version.is_none()),
-                    ..it.clone()
-                };
-                Ok(input.splits.iter().map(|it| (Rect::PLANE, narrowed(it))).collect())
-            }
-        }
-    }
-
-    fn plan_intersecting(self, target: Target) -> Result<(RecordTest, Vec<(Rect, Split)>)> {
-        let (name, crs) = target.crs(self.store())?;
-        common_crs([(self.name(), &self.crs_if(!crs.is_unknown())?), (name, &crs)])?;
-        let tree = &target.load(self.store())?.tree;
-        let files = match self {
-            Self::Index(index) => index.splits_near(tree, Metric::Plane, 0.0)?,
-            Self::Input(..) if tree.bounds().is_empty() => Vec::new(),
-            Self::Input(..) => self.files_meeting(Some(&[tree.bounds()]))?,
-        };
-        Ok((RecordTest::Intersects(Arc::new(target)), files))
-    }
-
-    fn check_measurable_from(self, metric: Metric, point: [f64; 2]) -> Result<()> {
-        if let Self::Index(index) = self {
-            check_index_measurable(index, metric)?;
-        }
-        check_measurable(metric, "the point to measure from", &Rect::at(point))
-    }
-
-    /// Finding it may take a look at the first records.
-    fn crs_if(self, is_needed: bool) -> Result<Crs> {
-        match self {
-            Self::Index(index) if is_needed && !index.files().is_empty() => {
-                let options = ReadOptions::new(index.schema()?, RecordPolicy::STORED);
-                crs_of(&index.store, index.dir(), &[index.split(&index.files()[0], None)?], options)
-            }
-            Self::Input(store, input) if is_needed => input.crs(store),
-            _ => Ok(Crs::Unknown),
-        }
     }
 }
 
@@ -277,7 +240,7 @@ pub fn scan_tasks(
 ) -> Result<Vec<ScanTask>> {
     let mut tasks = Searched::Index(index).tasks_for_lines(&search.into(), Some(split_size))?;
     for task in &mut tasks {
-        if let Work::Read(split, ..) = &mut task.0 {
+        if let Work::Read(split, ..) = &mut task.work {
             **split = split.resolved(&index.store)?;
         }
     }

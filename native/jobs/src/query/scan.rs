@@ -10,6 +10,7 @@ use gridwright_runtime::progress::Progress;
 use gridwright_runtime::units::MIB;
 use gridwright_storage::store::Store;
 use gridwright_tables::results::projection::TextValues;
+use gridwright_tables::results::sink::SinkFormat;
 use gridwright_tables::results::text_sinks::csv_header;
 use gridwright_text::column_options::ColumnOptions;
 
@@ -21,6 +22,7 @@ use crate::dataset::Dataset;
 use crate::result::batches::Batches;
 use crate::result::export::Export;
 use crate::result::limit::Limit;
+use crate::result::reproject::ResultCrs;
 use crate::result::{Print, Producer, as_csv};
 use crate::writer::options::RecordSettings;
 
@@ -76,9 +78,9 @@ impl Scan {
         Self { columns: options.into(), ..self }
     }
 
-    /// Only the records that pass a filter.
+    /// Only the records that pass a filter, in the CRS that it asks for.
     pub fn matching(self, search: impl Into<Search>) -> Self {
-        Self { search: search.into(), ..self }
+        Self { search: Search { skips_bad: self.policy.skip_bad, ..search.into() }, ..self }
     }
 
     /// Only these columns, as in `id, name AS town`. Of a table, no others are decoded.
@@ -91,9 +93,11 @@ impl Scan {
         Self { limit: Some(rows), ..self }
     }
 
-    /// Leaves out malformed records of raw input, where they would be an error.
+    /// Leaves out malformed records of raw input, and any that cannot be reprojected, where they
+    /// would be an error.
     pub fn skip_bad(self, skip_bad: bool) -> Self {
-        Self { policy: RecordPolicy { skip_bad, ..self.policy }, ..self }
+        let search = Search { skips_bad: skip_bad, ..self.search };
+        Self { policy: RecordPolicy { skip_bad, ..self.policy }, search, ..self }
     }
 
     /// Lets `write` replace a file of the same format.
@@ -120,7 +124,7 @@ impl Scan {
         if self.select.is_none() && source.saved_schema().is_none_or(|it| it.as_text().is_ok()) {
             return self.print_lines(&source, progress, &each);
         }
-        let rows = self.rows(source, TextValues::Verbatim, progress)?;
+        let rows = self.rows(source, TextValues::Verbatim, None, progress)?;
         each(&csv_header(rows.schema()))?;
         rows.produce(progress, &as_csv(rows.schema(), &each))
     }
@@ -143,18 +147,26 @@ impl Scan {
                 Err(_) => {}
             }
         }
-        export.write(&self.rows(source, values, progress)?, MEMORY_OF_A_THREAD, progress)
+        let rows = self.rows(source, values, Some(export.format), progress)?;
+        export.write(&rows, MEMORY_OF_A_THREAD, progress)
     }
 
     /// The result as Arrow's batches, which are read as they are asked for.
     pub fn batches(&self) -> Result<Batches> {
         let progress = &Progress::new();
-        Batches::start(self.rows(self.open(progress)?, TextValues::Typed, progress)?)
+        Batches::start(self.rows(self.open(progress)?, TextValues::Typed, None, progress)?)
     }
 
-    fn rows(&self, source: OpenInput, values: TextValues, progress: &Progress) -> Result<ScanRows> {
+    fn rows(
+        &self,
+        source: OpenInput,
+        values: TextValues,
+        format: Option<&SinkFormat>,
+        progress: &Progress,
+    ) -> Result<ScanRows> {
         let Self { store, search, select, limit, .. } = self.clone();
-        ScanRows::new(Question { store, source, search, select, limit }, values, progress)
+        let crs = ResultCrs::new(&search.target, format)?;
+        ScanRows::new(Question { store, source, search, select, limit, crs }, values, progress)
     }
 
     /// An index is tried first, since a small query of one should do little else.
@@ -182,7 +194,9 @@ impl Scan {
             ..RecordSettings::default()
         };
         let threads = self.search.threads.unwrap_or_else(all_cores);
-        Ok(OpenInput::Input(Dataset::open(store, path, &settings, threads, progress)?.into()))
+        let wanted = self.search.target.crs.as_ref().or(self.search.filter_crs.as_ref());
+        let input = Dataset::open(store, path, &settings, threads, progress)?;
+        Ok(OpenInput::Input(input.in_crs_if_empty(store, wanted)?.into()))
     }
 
     fn print_lines(&self, source: &OpenInput, progress: &Progress, print: Print) -> Result<u64> {

@@ -1,11 +1,16 @@
 //! What a query is asked of.
 
 use gridwright_catalog::snapshot::Snapshot;
+use gridwright_catalog::split::Split;
+use gridwright_crs::Crs;
+use gridwright_geometry::rect::Rect;
 use gridwright_runtime::error::Result;
 use gridwright_storage::store::Store;
 use gridwright_tables::schema::Schema;
 
 use crate::dataset::Dataset;
+use crate::first_records::crs_of_index;
+use crate::measure::extent_of;
 
 /// What a query is asked of.
 #[derive(Clone, Copy)]
@@ -35,6 +40,42 @@ impl<'a> Searched<'a> {
             Self::Input(_, input) => Ok(&input.schema),
         }
     }
+
+    /// Finding it may take a look at the first records.
+    pub(crate) fn crs(self) -> Result<Crs> {
+        match self {
+            Self::Index(index) if index.files().is_empty() && index.saved_schema().is_none() => {
+                Ok(Crs::Unknown)
+            }
+            Self::Index(index) => crs_of_index(index, index.schema()?),
+            Self::Input(_, input) => Ok(input.schema.known_crs()),
+        }
+    }
+
+    /// The box of its records. Raw input is read only until that `is_enough`.
+    pub(crate) fn extent_until(self, is_enough: impl Fn(&Rect) -> bool) -> Result<Option<Rect>> {
+        match self {
+            Self::Index(index) => Ok(extent_of(index)),
+            Self::Input(store, input) => input.extent_until(store, is_enough),
+        }
+    }
+
+    /// At least the records whose boxes meet any of the windows, each once, with their files' bounds.
+    pub(crate) fn files_meeting(self, windows: Option<&[Rect]>) -> Result<Vec<(Rect, Split)>> {
+        match (self, windows) {
+            (Self::Index(index), None) => index.bounded_splits(None),
+            (Self::Index(index), Some(windows)) => index.splits_meeting(windows, &[]),
+            (Self::Input(_, input), _) => {
+                let window = windows.and_then(|it| Rect::around(it.iter().copied()));
+                // An index among the input may have placed its records by other columns.
+                let narrowed = |it: &Split| Split {
+                    window: window.filter(|_| it.version.is_none()),
+                    ..it.clone()
+                };
+                Ok(input.splits.iter().map(|it| (Rect::PLANE, narrowed(it))).collect())
+            }
+        }
+    }
 }
 
 /// What a scan has opened.
@@ -60,10 +101,14 @@ impl OpenInput {
     }
 
     pub fn report_malformed(&self) {
-        if let Self::Input(input) = self
-            && input.malformed() > 0
-        {
-            log::warn!("{} malformed records of {:?} are left out", input.malformed(), input.name);
+        if let Self::Input(input) = self {
+            report_left_out(&input.name, input.malformed());
         }
+    }
+}
+
+pub(crate) fn report_left_out(name: &str, malformed: u64) {
+    if malformed > 0 {
+        log::warn!("{malformed} malformed records of {name:?} are left out");
     }
 }

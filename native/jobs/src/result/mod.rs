@@ -5,6 +5,7 @@
 pub mod batches;
 pub(crate) mod export;
 pub(crate) mod limit;
+pub(crate) mod reproject;
 pub(crate) mod select;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};

@@ -2,6 +2,7 @@
 
 use gridwright_catalog::commit::fragment::Role;
 use gridwright_catalog::summary::Summary;
+use gridwright_crs::reprojection::TargetCrs;
 use gridwright_partition::cell::Cell;
 use gridwright_partition::partitioning::Partitioning;
 use gridwright_partition::router::Router;
@@ -29,6 +30,7 @@ pub(crate) const TASK_MEMORY: usize = 48 * MIB;
 pub struct RecordSettings {
     pub columns: ColumnOptions,
     pub policy: RecordPolicy,
+    pub target_crs: TargetCrs,
     /// `None` leaves it to the job's output settings.
     pub compress: Option<Codec>,
     /// `None` for the default, which is lower in a task.

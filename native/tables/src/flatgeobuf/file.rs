@@ -11,7 +11,7 @@ use flatgeobuf::{
     ColumnType, Feature, GeometryType, size_prefixed_root_as_feature_with_opts,
     size_prefixed_root_as_header_with_opts,
 };
-use gridwright_crs::{Crs, prj};
+use gridwright_crs::Crs;
 use gridwright_geometry::outline::Axes;
 use gridwright_records::codec::damage::invalid;
 use gridwright_runtime::units::KIB;
@@ -123,9 +123,13 @@ impl FlatGeobuf {
             geometry_type: header.geometry_type(),
             axes,
         });
-        let crs = header.crs().map_or(Ok(Crs::Unknown), |it| match it.code_string() {
-            Some("CRS84") => Ok(Crs::Crs84),
-            _ => prj::of_code_or_wkt(it.org(), it.code().into(), it.wkt()),
+        let crs = header.crs().map_or(Ok(Crs::Unknown), |it| {
+            let code =
+                (it.code() > 0).then(|| it.code().to_string()).or(it.code_string().map(Into::into));
+            Crs::of_code_or_wkt(
+                code.map(|code| format!("{}:{code}", it.org().unwrap_or("EPSG"))),
+                it.wkt(),
+            )
         });
         let file = BufReader::with_capacity(64 * KIB, file);
         Ok(Self { file, unread: 0..0, buffer, layer, crs, count, has_tree, features: rest })

@@ -121,7 +121,7 @@ fn open(open: OpenSplit, framing: &TableFraming, options: ReadOptions) -> Result
     let encoding = schema.encoding.unwrap_or(TextEncoding::utf8());
     let features =
         Features { path: split.path.clone(), file, encoding, next_row: rows.start, rows };
-    TableSource::boxed(features, wanted, &split.path, schema, options)
+    TableSource::boxed(features, wanted, &split.path, &split.crs, schema, options)
 }
 
 struct Features {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array};
 use arrow_schema::{DataType, Field};
-use gridwright_crs::{Crs, prj};
+use gridwright_crs::Crs;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_text::column_options::ColumnOptions;
 use rusqlite::types::{Type, ValueRef};
@@ -209,16 +209,18 @@ impl Layer {
 
 fn crs_with_id(database: &GeoPackage, id: i64) -> Result<Result<Crs, String>> {
     let of_row = |row: &rusqlite::Row| {
-        let (authority, wkt): (String, String) = (row.get(0)?, row.get(2)?);
+        let (authority, code): (String, i64) =
+            (row.get("organization")?, row.get("organization_coordsys_id")?);
         // The standard and GDAL each have such entries for layers that have no CRS.
-        let is_undefined = wkt == "undefined" || wkt.starts_with("LOCAL_CS[\"Undefined");
-        Ok(prj::of_code_or_wkt(
-            Some(&authority),
-            row.get(1)?,
-            Some(&*wkt).filter(|_| !is_undefined),
-        ))
+        let is_defined = |wkt: &String| wkt != "undefined" && !wkt.contains("[\"Undefined");
+        // An extension adds a column for WKT 2.
+        let wkt = ["definition_12_063", "definition"]
+            .into_iter()
+            .find_map(|it| row.get(it).ok().filter(is_defined));
+        let has_code = code > 0 && !["NONE", "GDAL"].contains(&&*authority.to_uppercase());
+        Ok(Crs::of_code_or_wkt(has_code.then(|| format!("{authority}:{code}")), wkt.as_deref()))
     };
-    let sql = "SELECT organization, organization_coordsys_id, definition FROM gpkg_spatial_ref_sys WHERE srs_id = ?1";
+    let sql = "SELECT * FROM gpkg_spatial_ref_sys WHERE srs_id = ?1";
     let found = database.all(sql, [id], of_row)?.pop();
     Ok(found.unwrap_or_else(|| {
         if id > 0 { Err(format!("it does not define its CRS {id}")) } else { Ok(Crs::Unknown) }

@@ -124,5 +124,5 @@ fn open(open: OpenSplit, framing: &TableFraming, options: ReadOptions) -> Result
     let wanted = wanted_columns(split, framing, origin, schema, options.form);
     let rows =
         Rows::new(database, &layer, &wanted, framing.rows.clone(), split.size(), schema.encoding)?;
-    TableSource::boxed(rows, wanted, &split.path, schema, options)
+    TableSource::boxed(rows, wanted, &split.path, &split.crs, schema, options)
 }

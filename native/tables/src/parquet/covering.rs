@@ -11,6 +11,7 @@ use gridwright_geometry::wkb;
 use super::geo_metadata::{COVERING_FIELDS, Contents};
 use crate::rows::columns::binaries;
 use crate::rows::record::ArrowResult;
+use crate::rows::schema::GeometryColumn;
 
 fn edge_fields() -> Fields {
     COVERING_FIELDS.iter().map(|edge| Field::new(*edge, DataType::Float64, false)).collect()
@@ -22,11 +23,15 @@ pub(crate) fn field(name: &str) -> Field {
 }
 
 /// The boxes of a column of WKB, whose extent and types are added to `contents`.
-pub(crate) fn compute(geometries: &ArrayRef, contents: &mut Contents) -> ArrowResult<ArrayRef> {
+pub(crate) fn compute(
+    geometries: &ArrayRef,
+    column: &GeometryColumn,
+    contents: &mut Contents,
+) -> ArrowResult<ArrayRef> {
     let mut edges = COVERING_FIELDS.map(|_| Vec::with_capacity(geometries.len()));
     let (mut nulls, mut last_type) = (NullBufferBuilder::new(geometries.len()), None);
     for geometry in &binaries(geometries)? {
-        let bounds = geometry.and_then(|it| wkb::bounds(it).ok().flatten());
+        let bounds = geometry.and_then(|it| column.bounds_of(it).ok().flatten());
         nulls.append(bounds.is_some());
         contents.bounds = contents.bounds.union(&bounds.unwrap_or(Rect::EMPTY));
         let values = bounds.map_or([0.0; 4], <[f64; 4]>::from);

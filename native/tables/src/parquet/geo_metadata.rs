@@ -59,7 +59,7 @@ impl Declared {
                 .or_else(|| of_extension_type(field));
             let Some(described) = described else { continue };
             let geoarrow = match described["encoding"].as_str().unwrap_or_default() {
-                wkb if wkb.eq_ignore_ascii_case("wkb") => None,
+                name if ["wkb", "wkt"].iter().any(|it| it.eq_ignore_ascii_case(name)) => None,
                 name => Some(
                     Kind::TYPES[..6]
                         .iter()
@@ -78,6 +78,7 @@ impl Declared {
                 crs: described.get("crs").map_or(Ok(Crs::Crs84), crs)?,
                 is_spherical: described["edges"].as_str().is_some_and(|edges| edges != "planar"),
                 epoch: described["epoch"].as_f64(),
+                srid: None,
             };
             columns.insert(field.name().clone(), column);
         }
@@ -116,7 +117,7 @@ fn of_extension_type(field: &Field) -> Option<Value> {
         .extension_type_metadata()
         .and_then(|it| serde_json::from_str(it).ok())
         .unwrap_or_default();
-    (!["wkt", "box"].contains(&encoding)).then(
+    (encoding != "box").then(
         || json!({ "encoding": encoding, "edges": metadata["edges"], "crs": metadata["crs"] }),
     )
 }

@@ -105,7 +105,7 @@ pub(crate) fn open(
         next_row: first_row,
         is_filtered,
     };
-    TableSource::boxed(reader, columns, &split.path, &schema, options)
+    TableSource::boxed(reader, columns, &split.path, &split.crs, &schema, options)
 }
 
 pub(crate) fn batch_rows(row_size: usize) -> usize {

@@ -35,6 +35,7 @@ use crate::types::walk::rebuilt;
 pub(crate) const SINK: SinkFormat = SinkFormat {
     extension: "parquet",
     text_values: TextValues::Typed,
+    needs_wgs84: false,
     recognises: |start| start.starts_with(b"PAR1"),
     open: |schema, file, memory| {
         Ok(Box::new(ParquetSink::new(
@@ -121,8 +122,8 @@ impl<'a> ParquetSink<'a> {
 
     fn encode(&self, columns: &[ArrayRef]) -> Result<()> {
         let (mut columns, mut contents) = (columns.to_vec(), Contents::new());
-        if let Some(primary) = self.schema.primary {
-            columns.push(covering::compute(&columns[primary], &mut contents)?);
+        if let Some((at, primary)) = self.schema.primary_geometry() {
+            columns.push(covering::compute(&columns[at], primary, &mut contents)?);
         }
         let (rows, mut done) = (columns[0].len(), 0);
         loop {

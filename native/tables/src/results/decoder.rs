@@ -183,12 +183,17 @@ struct Splitter<'a> {
 impl<'a> Splitter<'a> {
     fn new(layout: &'a Layout, projection: &Projection, lines: usize) -> Self {
         let place = |column: usize| projection.columns.iter().position(|&it| it == column);
-        let places = Vec::from_iter((0..projection.own_columns()).map(place));
+        let place_of_text =
+            |column: usize| place(column).filter(|_| projection.is_kept_as_text(column));
+        let (places, geometry) = (
+            Vec::from_iter((0..projection.own_columns()).map(place_of_text)),
+            projection.geometry_column(),
+        );
         Self {
             layout,
             takes_every_field: (0..places.len())
                 .all(|at| places[at].is_some() || projection.is_geometry(at)),
-            made_geometry: place(places.len()),
+            made_geometry: place(geometry).filter(|_| !projection.is_kept_as_text(geometry)),
             places,
             columns: projection
                 .columns

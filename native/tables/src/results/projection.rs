@@ -52,6 +52,8 @@ pub struct Projection {
     pub columns: Vec<usize>,
     /// Whether a table's records hold all their values, which then rank those that are equally near.
     pub has_whole_rows: bool,
+    /// Whether the result has its geometry in another CRS, and so needs more than the text of it.
+    pub is_reprojected: bool,
 }
 
 impl Projection {
@@ -72,6 +74,7 @@ impl Projection {
             is_verbatim: schema.as_text().is_ok() && !schema.needs_types_for(values),
             columns: Vec::new(),
             has_whole_rows: false,
+            is_reprojected: false,
         }
     }
 
@@ -90,7 +93,7 @@ impl Projection {
 
     /// What `*` stands for. Text has no use for a geometry that repeats its coordinates.
     pub fn usual_columns(&self) -> std::ops::Range<usize> {
-        0..if self.values == TextValues::Verbatim {
+        0..if self.values == TextValues::Verbatim && !self.is_reprojected {
             self.own_columns
         } else {
             self.table.fields().len()
@@ -105,10 +108,16 @@ impl Projection {
         })
     }
 
+    pub(crate) fn is_kept_as_text(&self, column: usize) -> bool {
+        self.is_verbatim
+            && column < self.own_columns
+            && !(self.is_reprojected && column == self.geometry_column())
+    }
+
     /// A column as the result has it.
     pub fn describe(&self, column: usize) -> (Field, Option<GeometryColumn>) {
         let field = self.table.fields()[column].as_ref().clone();
-        if self.is_verbatim && column < self.own_columns {
+        if self.is_kept_as_text(column) {
             let metadata = HashMap::from([(RAW_TEXT_KEY.into(), "true".into())]);
             return (
                 Field::new(field.name(), DataType::Binary, true).with_metadata(metadata),

@@ -22,6 +22,8 @@ pub type Output<'a> = &'a mut (dyn Write + Send);
 pub struct SinkFormat {
     pub extension: &'static str,
     pub text_values: TextValues,
+    /// Whether its coordinates are always longitude and latitude on WGS 84.
+    pub needs_wgs84: bool,
     /// Whether a file that starts so could be one.
     pub recognises: fn(&[u8]) -> bool,
     /// It is given the bytes that its buffers may take.

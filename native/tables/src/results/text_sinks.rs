@@ -4,7 +4,6 @@ use std::io;
 use std::sync::Mutex;
 
 use arrow_array::RecordBatch;
-use gridwright_crs::Crs;
 use gridwright_runtime::parallel::lock;
 
 use super::projection::TextValues;
@@ -17,6 +16,7 @@ use crate::rows::to_text::RowPrinter;
 pub(crate) const CSV: SinkFormat = SinkFormat {
     extension: "csv",
     text_values: TextValues::Verbatim,
+    needs_wgs84: false,
     recognises: |start| !start.starts_with(b"PAR1") && !start.contains(&0),
     open: |schema, file, _| {
         file.write_all(&csv_header(schema))?;
@@ -27,6 +27,7 @@ pub(crate) const CSV: SinkFormat = SinkFormat {
 pub(crate) const GEOJSON: SinkFormat = SinkFormat {
     extension: "geojson",
     text_values: TextValues::Typed,
+    needs_wgs84: true,
     recognises: |start| {
         start
             .strip_prefix("\u{feff}".as_bytes())
@@ -35,12 +36,6 @@ pub(crate) const GEOJSON: SinkFormat = SinkFormat {
             .starts_with(b"{")
     },
     open: |schema, file, _| {
-        let crs = schema.primary.and_then(|at| schema.geometries[at].as_ref()).map(|it| &it.crs);
-        if let Some(crs) = crs.filter(|it| !it.is_unknown() && !it.is_same_as(&Crs::Crs84)) {
-            log::warn!(
-                "the coordinates are in {crs}, but readers of GeoJSON expect longitude and latitude"
-            );
-        }
         file.write_all(br#"{"type":"FeatureCollection","features":["#)?;
         Ok(Box::new(GeoJsonSink { schema, file: Mutex::new((file, false)) }))
     },

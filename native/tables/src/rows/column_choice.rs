@@ -13,7 +13,7 @@ use gridwright_text::layout::columns::Columns;
 use gridwright_text::layout::names;
 use gridwright_text::values::geometry_field;
 
-use super::columns::{geometry_at, texts};
+use super::columns::{geometry_at, srids, texts};
 use super::schema::{GeometryColumn, GeometrySource, TableSchema};
 use crate::types::carried::{is_bytes, is_text, value_type};
 
@@ -54,16 +54,22 @@ impl Candidates<'_> {
             Error::input(self.name, format!("{held}, which gives no geometry; name other columns"))
         })?;
         let declared = match source {
-            GeometrySource::Encoded(column) => self.table.further.remove(&names[column]),
+            GeometrySource::Encoded(column) | GeometrySource::Text(column) => {
+                self.table.further.remove(&names[column])
+            }
             _ => None,
         };
+        // Any other column of WKT is carried as the text that it is.
+        let is_wkt = |name: &str| {
+            self.table.arrow.field_with_name(name).is_ok_and(|it| is_text(it.data_type()))
+        };
+        self.table.further =
+            self.table.further.clone().into_iter().filter(|it| !is_wkt(&it.0)).collect();
         let mut primary = match declared {
-            Some(declared) => declared,
-            None if options.crs.is_some() => GeometryColumn::default(),
-            None => GeometryColumn {
-                crs: self.undeclared_crs(&names, columns)?,
-                ..GeometryColumn::default()
-            },
+            Some(declared) if !declared.crs.is_unknown() => declared,
+            declared => {
+                self.with_undeclared_crs(declared.unwrap_or_default(), &names, columns, options)?
+            }
         };
         primary.crs = options.crs.clone().unwrap_or(primary.crs);
         Ok(TableSchema {
@@ -143,11 +149,25 @@ impl Candidates<'_> {
     }
 
     /// That of EWKB or EWKT in the first rows, or what the columns' names say.
-    fn undeclared_crs(&self, names: &[String], columns: Columns) -> Result<Crs> {
-        let Columns::Geometry(column) = columns else { return Ok(names::crs_of(names, columns)) };
-        let first = (self.first_rows)()?.and_then(|rows| first_geometry(&rows, &names[column]));
-        let crs = first.and_then(|it| it.srid).map_or(Ok(Crs::Unknown), Crs::of_epsg_code);
-        Crs::choose(None, crs).map_err(|problem| Error::input(self.name, problem))
+    fn with_undeclared_crs(
+        &self,
+        own: GeometryColumn,
+        names: &[String],
+        columns: Columns,
+        options: &ColumnOptions,
+    ) -> Result<GeometryColumn> {
+        let Columns::Geometry(column) = columns else {
+            return Ok(GeometryColumn { crs: names::crs_of(names, columns), ..own });
+        };
+        let rows = own.geoarrow.is_none().then(self.first_rows).transpose()?.flatten();
+        let srid = rows.and_then(|rows| {
+            srids(rows.column_by_name(&names[column])?).into_iter().flatten().next()
+        });
+        let declared =
+            srid.filter(|_| options.crs.is_none()).map_or(Ok(Crs::Unknown), Crs::of_srid);
+        let crs =
+            Crs::choose(None, declared).map_err(|problem| Error::input(self.name, problem))?;
+        Ok(GeometryColumn { crs, srid, ..own })
     }
 
     fn holding_geometries(&self, names: &[String]) -> Result<Vec<Columns>> {

@@ -148,14 +148,17 @@ impl ColumnTypes {
         Ok(TableSchema { text_input: Some(text_input), ..table }.as_stored())
     }
 
-    fn crs(&self, layout: &Layout) -> Result<Crs> {
+    pub fn crs(&self, layout: &Layout) -> Result<Crs> {
         let refuse = |problem: Message| Error::input("the input", problem);
         match (&self.srids.iter().collect::<Vec<_>>()[..], &layout.crs) {
-            ([first, second, ..], _) => Err(refuse(format!(
-                "its geometries have the SRIDs {first} and {second}; gridwright does not reproject"
-).into())),
+            ([first, second, ..], _) => Err(refuse(
+                format!(
+                    "its geometries have the SRIDs {first} and {second}, and a column has one CRS"
+                )
+                .into(),
+            )),
             (_, Some(named)) => Ok(named.clone()),
-            (&[&srid], None) => Crs::choose(None, Crs::of_epsg_code(srid)).map_err(refuse),
+            (&[&srid], None) => Crs::choose(None, Crs::of_srid(srid)).map_err(refuse),
             ([], None) => Ok(layout.implied_crs()),
         }
     }

@@ -10,7 +10,7 @@ use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::{DECIMAL64_MAX_PRECISION, DataType, Field};
 use gridwright_geometry::malformed::Malformed;
-use gridwright_geometry::outline::Kind;
+use gridwright_geometry::outline::{Extent, Kind};
 use gridwright_geometry::rect::Rect;
 use gridwright_geometry::tree::Geometry;
 use gridwright_geometry::wkb::{self, write_point};
@@ -21,7 +21,7 @@ use super::record::{ArrowResult, RowRecord};
 use super::schema::{GeometrySource, TableSchema};
 use super::text_columns::TextDecoder;
 use crate::schema::Schema;
-use crate::types::carried::plain_type;
+use crate::types::carried::{is_bytes, is_text, plain_type};
 
 pub(crate) fn texts(column: &ArrayRef) -> ArrowResult<StringArray> {
     Ok(cast(column, &DataType::Utf8)?.as_string().clone())
@@ -52,6 +52,28 @@ pub(crate) fn geometry_at(
             outline,
         ),
     })
+}
+
+/// That which each value of a column of WKB or of text names. It is empty for any other column.
+pub(crate) fn srids(column: &ArrayRef) -> Vec<Option<u32>> {
+    let of_wkb = |bytes: &[u8]| {
+        wkb::is_extended(bytes).then(|| Extent::srid_of(|extent| wkb::trace(bytes, extent)))?
+    };
+    let of_text = |text: &str| {
+        let text = text.trim().as_bytes();
+        let may_name_one = text.first().is_some_and(|it| b"Ss0\\{".contains(it));
+        may_name_one.then(|| Extent::srid_of(|extent| geometry_field(text, extent)))?
+    };
+    let all = match column.data_type() {
+        other if is_text(other) => {
+            texts(column).map(|all| all.iter().map(|it| of_text(it?)).collect())
+        }
+        other if is_bytes(other) => {
+            binaries(column).map(|all| all.iter().map(|it| of_wkb(it?)).collect())
+        }
+        _ => Ok(Vec::new()),
+    };
+    all.unwrap_or_default()
 }
 
 /// A column of WKB, or of GeoArrow's encoding of a type, as ISO WKB. What is malformed stays so.

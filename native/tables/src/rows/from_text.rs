@@ -5,6 +5,7 @@
 //! value  = NULL | length bytes | LONG u32 bytes
 //! ```
 
+use gridwright_crs::transformer::Transformer;
 use gridwright_geometry::geojson::without_python_constants;
 use gridwright_geometry::malformed::Malformed;
 use gridwright_geometry::rect::Rect;
@@ -12,6 +13,7 @@ use gridwright_geometry::tree::Geometry;
 use gridwright_geometry::wkb::write_point;
 use gridwright_records::batch::{Batch, BatchBuffer, BatchSink, SetAside, Span};
 use gridwright_records::dialect::find_nearby;
+use gridwright_records::file_split::SplitCrs;
 use gridwright_runtime::error::{Error, Place, Result};
 use gridwright_text::coordinates::{is_nan, ungrouped};
 use gridwright_text::layout::Layout;
@@ -35,6 +37,7 @@ pub struct RowMaker {
     /// Those of the layout, or what its JSON keys amount to.
     columns: Columns,
     pub types: ColumnTypes,
+    transformer: Option<Transformer>,
     wkb: Vec<u8>,
     values: Vec<u8>,
     records: Vec<u8>,
@@ -52,6 +55,7 @@ impl RowMaker {
             parser: Parser::new(layout),
             columns: layout.named_columns().1,
             types: ColumnTypes { by_position: by_position.collect(), ..ColumnTypes::default() },
+            transformer: None,
             wkb: Vec::new(),
             values: Vec::new(),
             records: Vec::new(),
@@ -64,6 +68,11 @@ impl RowMaker {
         self
     }
 
+    /// From now on the boxes that it is given are reprojected so, and their lines are not.
+    pub fn reproject_as(&mut self, crs: &SplitCrs) -> Result<()> {
+        crs.transformer().map(|transformer| self.transformer = transformer)
+    }
+
     pub fn parse_row(&mut self, line: &[u8]) -> Result<RowRecord<'_>, Malformed> {
         self.row(line, self.parser.bounds(line)?.as_ref())
     }
@@ -73,17 +82,27 @@ impl RowMaker {
         self.wkb.clear();
         self.values.clear();
         match bounds {
-            Some(bounds) if matches!(self.columns, Columns::Box(_)) => {
-                Geometry::of_box(bounds).write_wkb(&mut self.wkb)
-            }
+            Some(&bounds) if matches!(self.columns, Columns::Box(_)) => match &mut self.transformer
+            {
+                Some(transformer) => {
+                    let own = Geometry::of_box(&self.parser.bounds(line)?.unwrap_or(bounds));
+                    transformer.geometry(&own)?.write_wkb(&mut self.wkb)
+                }
+                None => Geometry::of_box(&bounds).write_wkb(&mut self.wkb),
+            },
             Some(point) if self.columns.are_coordinates() => {
                 write_point(&mut self.wkb, point.x1, point.y1)
             }
             None if self.columns.are_coordinates() => {}
             _ => {
                 let geometry = Geometry::of(|outline| self.parser.trace(line, outline))?;
-                geometry.write_wkb(&mut self.wkb);
-                self.types.srids.extend(geometry.srid);
+                match &mut self.transformer {
+                    Some(transformer) => transformer.geometry(&geometry)?.write_wkb(&mut self.wkb),
+                    None => {
+                        geometry.write_wkb(&mut self.wkb);
+                        self.types.srids.extend(geometry.srid);
+                    }
+                }
             }
         }
         let decoded = self

@@ -10,6 +10,7 @@ mod geoarrow;
 mod packed_text;
 mod quick_fields;
 pub mod record;
+mod reprojector;
 pub mod result_schema;
 pub mod schema;
 pub(crate) mod sort;

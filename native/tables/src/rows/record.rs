@@ -10,6 +10,7 @@ use arrow_schema::ArrowError;
 use gridwright_geometry::flat::GeometryList;
 use gridwright_geometry::malformed::Malformed;
 use gridwright_geometry::outline::Parsed;
+use gridwright_geometry::tree::Geometry;
 use gridwright_geometry::wkb;
 use gridwright_records::record_reader::RecordReader;
 use gridwright_runtime::error::Result;
@@ -78,6 +79,12 @@ impl RecordReader for RowReader {
 
     fn trace_into(&self, record: &[u8], list: &mut GeometryList) -> Result<(), Malformed> {
         wkb::trace(RowRecord::read(record)?.wkb.unwrap_or_default(), list)
+    }
+
+    fn whole_geometry(&self, record: &[u8]) -> Result<Geometry, Malformed> {
+        Geometry::of(|outline| {
+            wkb::trace(RowRecord::read(record)?.wkb.unwrap_or_default(), outline)
+        })
     }
 }
 

@@ -44,6 +44,10 @@ impl ResultSchema {
         self.arrow.fields().iter().map(|field| (**field).clone())
     }
 
+    pub fn primary_geometry(&self) -> Option<(usize, &GeometryColumn)> {
+        self.primary.and_then(|at| Some((at, self.geometries[at].as_ref()?)))
+    }
+
     /// That of its batches.
     pub fn plain(&self) -> SchemaRef {
         let plain = |field: Field| field.clone().with_data_type(plain_type(field.data_type()));

@@ -7,9 +7,12 @@ use std::sync::{Arc, OnceLock};
 use arrow_schema::{DataType, Field, Fields, SchemaRef};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gridwright_crs::Crs;
-use gridwright_geometry::outline::Kind;
+use gridwright_crs::reprojection::{Edges, Reprojection};
+use gridwright_geometry::outline::{Kind, Parsed};
+use gridwright_geometry::tree::Geometry;
+use gridwright_geometry::wkb;
 use gridwright_records::dialect::Quoting;
-use gridwright_records::record_reader::RecordReader;
+use gridwright_records::record_reader::{RecordReader, Spherical};
 use gridwright_runtime::error::Result;
 use gridwright_text::column_options::{ColumnOptions, column_number};
 use gridwright_text::encoding::TextEncoding;
@@ -48,6 +51,39 @@ pub struct GeometryColumn {
     pub crs: Crs,
     pub is_spherical: bool,
     pub epoch: Option<f64>,
+    /// That which its first values name, as they do in EWKB.
+    #[serde(skip)]
+    pub srid: Option<u32>,
+}
+
+impl GeometryColumn {
+    /// The way to another CRS for the input called `name`, and what the column is after it.
+    pub fn reprojected(
+        &self,
+        name: &str,
+        to: &Crs,
+        allows_ballpark: bool,
+    ) -> Result<Option<(Reprojection, Self)>> {
+        let Some(mut reprojection) = Reprojection::between(name, &self.crs, to, allows_ballpark)?
+        else {
+            return Ok(None);
+        };
+        let is_spherical = self.is_spherical && to.is_in_degrees();
+        reprojection.epoch = self.epoch;
+        if is_spherical != self.is_spherical {
+            reprojection.edges = Edges::FromGreatCircles;
+        }
+        Ok(Some((reprojection, Self { crs: to.clone(), is_spherical, ..Self::default() })))
+    }
+
+    /// The box of one of its values.
+    #[inline]
+    pub(crate) fn bounds_of(&self, bytes: &[u8]) -> Parsed {
+        match self.is_spherical && wkb::plain_point(bytes).is_none() {
+            true => Geometry::of(|outline| wkb::trace(bytes, outline))?.spherical_bounds(),
+            false => wkb::bounds(bytes),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -202,7 +238,7 @@ impl TableSchema {
         if stored.primary.geoarrow.take().is_some() {
             field.set_data_type(DataType::Binary);
         }
-        stored.source = GeometrySource::Encoded(column);
+        (stored.source, stored.primary.srid) = (GeometrySource::Encoded(column), None);
         stored.covering = Some(free_name(self.covering.as_deref().unwrap_or("bbox"), &fields));
         (stored.type_origins, stored.spans_lines, stored.encoding) = Default::default();
         stored.with_fields(fields)
@@ -313,9 +349,7 @@ impl TableSchema {
         [(&self.primary, &other.primary)].into_iter().chain(further).find_map(|(own, theirs)| {
             if !own.crs.is_same_as(&theirs.crs) {
                 let (own, theirs) = (&own.crs, &theirs.crs);
-                return Some(format!(
-                    "the CRS is {own} here, and {theirs} there; gridwright does not reproject"
-                ));
+                return Some(format!("the CRS is {own} here, and {theirs} there"));
             }
             let is_alike = (own.is_spherical, own.epoch) == (theirs.is_spherical, theirs.epoch);
             (!is_alike).then(|| "the geometries' edges or epochs differ".into())
@@ -325,7 +359,11 @@ impl TableSchema {
 
 impl RecordSchema for TableSchema {
     fn reader(&self) -> Box<dyn RecordReader> {
-        Box::new(RowReader)
+        if self.primary.is_spherical {
+            Box::new(Spherical(Box::new(RowReader)))
+        } else {
+            Box::new(RowReader)
+        }
     }
 
     fn header(&self) -> Option<&[u8]> {

@@ -12,7 +12,7 @@ use gridwright_geometry::region::Region;
 use gridwright_geometry::wkb;
 use gridwright_partition::router::BATCH_SIZE;
 use gridwright_records::batch::{BatchBuffer, BatchSink, SetAside, Span};
-use gridwright_records::file_split::FileSplit;
+use gridwright_records::file_split::{FileSplit, SplitCrs};
 use gridwright_records::policy::{Placement, RecordPolicy};
 use gridwright_records::source::{RecordForm, Source};
 use gridwright_records::unreadable::guarded;
@@ -21,6 +21,7 @@ use gridwright_text::parser::Parser;
 
 use super::columns::{Geometries, ValueCodec};
 use super::record::{LENGTH_SIZE, RowRecord, malformed_row};
+use super::reprojector::Reprojector;
 use super::result_schema::ResultSchema;
 use super::schema::TableSchema;
 use super::to_text::RowPrinter;
@@ -84,6 +85,9 @@ pub(crate) struct TableSource {
     codec: ValueCodec,
     /// For text whose box is not that of a WKB value: rounding must not part the box from its digits.
     text_parser: Option<Parser>,
+    reprojector: Option<Reprojector>,
+    /// Whether the rows are bound for an index of text, which has no mark for spherical edges.
+    refuses_spherical_edges: bool,
     buffer: Box<BatchBuffer>,
     bytes: Vec<u8>,
     position: u64,
@@ -95,6 +99,7 @@ impl TableSource {
         reader: impl ColumnReader + 'static,
         wanted: Vec<WantedColumn>,
         path: &str,
+        crs: &SplitCrs,
         schema: &TableSchema,
         options: ReadOptions,
     ) -> Result<Box<dyn Source>> {
@@ -115,6 +120,9 @@ impl TableSource {
             codec: ValueCodec::new(schema).map_err(unsupported)?,
             text_parser: (is_text && schema.encoded_column().is_none())
                 .then(|| Parser::new(&schema.as_layout())),
+            reprojector: crs.transformer()?.map(|it| Reprojector::new(it, schema, is_text)),
+            refuses_spherical_edges: schema.primary.is_spherical
+                && (options.form == RecordForm::Line || is_text && schema.spans_lines),
             buffer: BatchBuffer::new(),
             bytes: Vec::new(),
             position: 0,
@@ -126,9 +134,9 @@ impl TableSource {
     fn bounds(&self, wkb: Result<Option<&[u8]>, Malformed>) -> Parsed {
         let Some(wkb) = wkb? else { return Ok(None) };
         let invalid = |cause| if cause == Malformed::Geometry { Malformed::Binary } else { cause };
-        let bounds = wkb::bounds(wkb).map_err(invalid)?;
+        let bounds = self.schema.primary.bounds_of(wkb).map_err(invalid)?;
         let has_edges = || !matches!(wkb::kind(wkb), Ok((Kind::Point | Kind::MultiPoint, _)));
-        if self.schema.primary.is_spherical && bounds.is_some() && has_edges() {
+        if self.refuses_spherical_edges && bounds.is_some() && has_edges() {
             return Err(Malformed::SphericalEdges);
         }
         Ok(bounds)
@@ -175,7 +183,7 @@ impl TableSource {
         let new_printer = || RowPrinter::new(&schema, arrays).map_err(failed);
         let is_text = matches!(self.form, RecordForm::Line | RecordForm::Csv);
         let mut printer = is_text.then(new_printer).transpose()?;
-        let admits_points = self.parses && !is_text;
+        let admits_points = self.parses && !is_text && self.reprojector.is_none();
         let harmless_area = self.policy.harmless_area().unwrap_or(Rect::PLANE);
         let (mut scratch, mut count) = (Vec::new(), 0);
         self.bytes.clear();
@@ -210,10 +218,23 @@ impl TableSource {
             if let Some(parser) = &self.text_parser {
                 parsed = parser.bounds(record);
             }
-            let admitted = match self.parses {
+            let mut admitted = match self.parses {
                 true => self.check(record).and_then(|()| self.policy.admit(parsed)),
                 false => Ok(Placement::At(Rect::PLANE)),
             };
+            let mut cause = self.policy.check(parsed).err();
+            if let (Some(reprojector), Ok(Placement::At(own))) = (&mut self.reprojector, admitted) {
+                if !sink.wants(&own, record) {
+                    continue;
+                }
+                match reprojector.replace_last(&mut self.bytes, start, &own) {
+                    Ok(moved) => admitted = Ok(Placement::At(moved)),
+                    Err(failure) => {
+                        (admitted, cause) = (self.policy.admit(Err(failure)), Some(failure))
+                    }
+                }
+            }
+            let record = &self.bytes[start..];
             // A malformed row is kept as JSON, since `_skipped` is text in every format.
             let describe = || {
                 if !is_whole {
@@ -222,18 +243,18 @@ impl TableSource {
                 let mut json = Vec::new();
                 new_printer()?.write_json(row, &mut json).map_err(failed).map(|()| json)
             };
-            match (admitted, parsed) {
-                (Ok(Placement::At(bounds)), _) => {
+            match admitted {
+                Ok(Placement::At(bounds)) => {
                     self.buffer.boxes[count] = bounds;
                     self.buffer.spans[count] = Span { start, length: record.len() };
                     count += 1;
                 }
-                (Ok(Placement::Aside(reason @ SetAside::Malformed)), _) if !is_text => {
-                    let cause = self.policy.check(parsed).err().unwrap_or(Malformed::OutsideValid);
+                Ok(Placement::Aside(reason @ SetAside::Malformed)) if !is_text => {
+                    let cause = cause.unwrap_or(Malformed::OutsideValid);
                     sink.set_aside(&malformed_row(cause, &describe()?), reason)?;
                 }
-                (Ok(Placement::Aside(reason)), _) => sink.set_aside(record, reason)?,
-                (Err(cause), _) => {
+                Ok(Placement::Aside(reason)) => sink.set_aside(record, reason)?,
+                Err(cause) => {
                     return Err(Error::record(rows.place(&path, row), cause, &describe()?));
                 }
             }
@@ -277,7 +298,7 @@ impl Source for TableSource {
             return Ok(None);
         };
         let ColumnBatch { columns, rows, bytes, progress } = batch;
-        let place_of = |row| rows.place(&self.path, row).to_string();
+        let place_of = |row| rows.place(&self.path, row);
         let conform = |(own, wanted): (_, &WantedColumn)| {
             wanted.conform(own, rows.len(), &self.path, &place_of)
         };

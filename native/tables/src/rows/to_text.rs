@@ -49,6 +49,18 @@ impl Column<'_> {
         geometry_at(self.array, self.geometry?.geoarrow, row).ok()
     }
 
+    /// GeoJSON's edges are straight.
+    fn for_geojson(&self, row: usize) -> ArrowResult<Geometry> {
+        let geometry = self.geometry(row).unwrap_or_default();
+        match self.geometry.is_some_and(|it| it.is_spherical) {
+            true => {
+                geometry.along_great_circles().map_err(|it| ArrowError::CastError(it.to_string()))
+            }
+            false => Ok(geometry),
+        }
+        .map(Geometry::for_geojson)
+    }
+
     fn format(&self, row: usize, text: &mut String) -> ArrowResult<()> {
         text.clear();
         self.formatter.value(row).write(text).map_err(|cause| {
@@ -176,7 +188,7 @@ impl<'a> RowPrinter<'a> {
     /// `id`, go back there.
     pub(crate) fn write_feature(&mut self, row: usize, out: &mut Vec<u8>) -> ArrowResult<()> {
         let geometry_column = self.geometry_column;
-        let geometry = geometry_column.and_then(|at| self.columns[at].geometry(row));
+        let geometry = geometry_column.map(|at| self.columns[at].for_geojson(row)).transpose()?;
         out.extend_from_slice(br#"{"type":"Feature","#);
         let has_value: Vec<bool> = self.columns.iter().map(|it| !it.is_null(row)).collect();
         self.write_members(row, out, |at, field| {

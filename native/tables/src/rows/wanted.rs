@@ -6,14 +6,15 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_cast::display::array_value_to_string;
 use arrow_schema::{DataType, FieldRef};
+use gridwright_geometry::malformed::Malformed;
 use gridwright_records::file_split::{FileSplit, Origin};
 use gridwright_records::framing::TableFraming;
 use gridwright_records::source::RecordForm;
-use gridwright_runtime::error::{Error, Result, excerpt, listed};
+use gridwright_runtime::error::{Error, Place, Result, excerpt, listed};
 use gridwright_runtime::message;
 use gridwright_runtime::setting::Setting;
 
-use super::columns::{as_iso_wkb, texts};
+use super::columns::{as_iso_wkb, srids, texts};
 use super::schema::TableSchema;
 use crate::types::carried::{is_bytes, plain_type};
 use crate::types::categories;
@@ -27,6 +28,8 @@ pub(crate) struct WantedColumn {
     pub data_type: DataType,
     field: FieldRef,
     is_wkb: bool,
+    /// If it gives the geometry: the only one that its values may name, or zero for none.
+    srid: Option<u32>,
     /// What every row has if the file lacks it, unless that is an error.
     constant: Option<Option<String>>,
     /// The values that have a place in its order.
@@ -56,6 +59,7 @@ pub(crate) fn wanted_columns(
             data_type: plain_type(field.data_type()),
             field: field.clone(),
             is_wkb: is_geometry && is_bytes(field.data_type()),
+            srid: split.crs.srid.filter(|_| schema.source_columns() == [at]),
             constant: split.folder_values.get(field.name()).cloned(),
             categories: categories::in_order(field)
                 .filter(|_| origin != Origin::Index)
@@ -99,7 +103,7 @@ impl WantedColumn {
         own: Option<ArrayRef>,
         rows: usize,
         name: &str,
-        place_of: &dyn Fn(usize) -> String,
+        place_of: &dyn Fn(usize) -> Place,
     ) -> Result<ArrayRef> {
         let mut own = match (own, &self.constant) {
             (Some(own), _) => own,
@@ -112,15 +116,35 @@ impl WantedColumn {
             }
         };
         if self.is_wkb && is_bytes(own.data_type()) {
-            own = as_iso_wkb(&own, None).map_err(|cause| Error::input(name, cause))?;
+            let iso = as_iso_wkb(&own, None).map_err(|cause| Error::input(name, cause))?;
+            if !Arc::ptr_eq(&iso, &own) {
+                self.check_srids(&own, place_of)?;
+            }
+            own = iso;
+        } else {
+            self.check_srids(&own, place_of)?;
         }
         let refusal = |row: usize| {
             let value = array_value_to_string(&own, row).unwrap_or_else(|_| "its value".into());
-            self.refusal(name, &place_of(row), if own.is_null(row) { "null" } else { &value })
+            self.refusal(
+                name,
+                &place_of(row).to_string(),
+                if own.is_null(row) { "null" } else { &value },
+            )
         };
         let column = converted(&own, &self.data_type)
             .ok_or_else(|| refusal(first_that_would_change(&own, &self.data_type).unwrap_or(0)))?;
         self.first_stranger(&column).map_or(Ok(column.clone()), |row| Err(refusal(row)))
+    }
+
+    fn check_srids(&self, column: &ArrayRef, place_of: &dyn Fn(usize) -> Place) -> Result<()> {
+        let Some(expected) = self.srid else { return Ok(()) };
+        let other =
+            |(row, found): (usize, Option<u32>)| Some((row, found.filter(|&it| it != expected)?));
+        srids(column).into_iter().enumerate().find_map(other).map_or(Ok(()), |(row, found)| {
+            let value = array_value_to_string(column, row).unwrap_or_default();
+            Err(Error::record(place_of(row), Malformed::of_srid(found, expected), value.as_bytes()))
+        })
     }
 
     /// The first row with a null or a category that the column has no room for.

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_array::builder::BinaryBuilder;
 use arrow_schema::{DataType, Field};
-use gridwright_crs::{Crs, prj};
+use gridwright_crs::Crs;
 use gridwright_records::file_split::{FileSplit, OpenSplit, UserFile};
 use gridwright_records::framing::{Framing, TableFraming};
 use gridwright_records::source::Source;
@@ -102,7 +102,9 @@ impl Layer {
         let mut fields = self.attributes(options.encoding)?.settled_fields()?;
         fields.push(Field::new(geometry_name(&fields), DataType::Binary, true));
         let declared = match self.text("prj")?.filter(|_| options.crs.is_none()) {
-            Some(text) => prj::parse(&text),
+            Some(text) => {
+                Crs::of_code_or_wkt(None, Some(&text)).map_err(|it| format!("its .prj: {it}"))
+            }
             None => Ok(Crs::Unknown),
         };
         let crs = Crs::choose(options.crs.as_ref(), declared)
@@ -160,6 +162,7 @@ fn open(open: OpenSplit, framing: &TableFraming, options: ReadOptions) -> Result
         rows,
         wanted_columns(split, framing, origin, schema, options.form),
         &layer.name,
+        &split.crs,
         schema,
         options,
     )

@@ -7,14 +7,7 @@ use gridwright_geometry::box_tree::BoxTree;
 use gridwright_geometry::flat::GeometryList;
 use gridwright_geometry::locate::Location;
 use gridwright_geometry::rect::Rect;
-use gridwright_geometry::tree::Vertex;
-
-/// Twice the area, and negative for a clockwise ring. Measuring from its first vertex keeps the digits.
-fn signed_area(ring: &[Vertex]) -> f64 {
-    let offset = |vertex: &Vertex| [0, 1].map(|axis| vertex[axis] - ring[0][axis]);
-    let sides = ring.windows(2).map(|pair| (offset(&pair[0]), offset(&pair[1])));
-    sides.map(|([x1, y1], [x2, y2])| x1 * y2 - x2 * y1).sum()
-}
+use gridwright_geometry::tree::{Vertex, ring_area};
 
 /// The bits of the height that all its vertices have, which is NaN in the plane.
 fn only_height(ring: &[Vertex]) -> Option<u64> {
@@ -33,7 +26,7 @@ pub(crate) fn polygons(rings: &[&[Vertex]]) -> Vec<Vec<usize>> {
     let mut list = GeometryList::default();
     rings.iter().for_each(|ring| list.push_ring(ring.iter().map(|it| [it[0], it[1]])));
     let (tree, areas) =
-        (BoxTree::new(list.bounds()), Vec::from_iter(rings.iter().map(|it| signed_area(it))));
+        (BoxTree::new(list.bounds()), Vec::from_iter(rings.iter().map(|it| ring_area(it))));
     let heights = Vec::from_iter(rings.iter().map(|it| only_height(it)));
     let mut by_size = Vec::from_iter(0..rings.len());
     by_size.sort_by(|&a, &b| areas[b].abs().total_cmp(&areas[a].abs()));

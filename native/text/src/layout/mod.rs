@@ -58,6 +58,10 @@ pub struct Layout {
     /// That which the user or the input named.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub crs: Option<Crs>,
+    /// Whether that CRS differs from what such text would be taken to be in, as after a reprojection.
+    /// Text that is appended must then name its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_named_crs: bool,
     #[serde(default, skip_serializing_if = "Quoting::is_usual")]
     pub quoting: Quoting,
     /// The mark that groups the digits of coordinates.
@@ -95,7 +99,6 @@ impl Layout {
                 == (other.separator, other.quoting, other.thousands)
             && self.json_keys == other.json_keys
             && self.other_encoding() == other.other_encoding()
-            && self.crs.iter().zip(&other.crs).all(|(own, theirs)| own.is_same_as(theirs))
     }
 
     pub fn new(columns: Columns, separator: u8) -> Self {
@@ -107,6 +110,7 @@ impl Layout {
             decimal_mark: DecimalMark::Either,
             header: None,
             crs: None,
+            needs_named_crs: false,
             quoting: Quoting::default(),
             thousands: None,
             json_keys: Vec::new(),
@@ -153,6 +157,10 @@ impl Layout {
         names::crs_of(&names, columns)
     }
 
+    pub fn known_crs(&self) -> Crs {
+        self.crs.clone().unwrap_or_else(|| self.implied_crs())
+    }
+
     /// Those in its header.
     pub fn own_names(&self) -> Vec<String> {
         self.header
@@ -191,10 +199,11 @@ impl fmt::Display for Layout {
             Columns::Box(edges) => write!(f, "boxes: {}", edges.map(name).join(", "))?,
             Columns::Geometry(column) => write!(f, "geometries in {}", name(column))?,
             Columns::Polygon => write!(f, "polygons: n, x1, y1, ...")?,
-            Columns::GeoJson => return write!(f, "GeoJSON features"),
+            Columns::GeoJson => write!(f, "GeoJSON features")?,
         }
+        self.crs.iter().try_for_each(|crs| write!(f, ", CRS {crs}"))?;
         if self.columns == Columns::GeoJson {
-            return write!(f, ", JSON objects");
+            return f.write_str(if self.json_keys.is_empty() { "" } else { ", JSON objects" });
         }
         write!(f, ", {}-separated", separator_name(self.separator as u8))?;
         let traits = [

@@ -1,6 +1,5 @@
 //! What the column options mean for text.
 
-use gridwright_crs::unit::Unit;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::message;
 use gridwright_runtime::setting::Setting;
@@ -79,11 +78,11 @@ impl ColumnOptions {
 
     /// Whether neither they nor the layout say if a coordinate's comma can group thousands. Degrees have none.
     pub fn leaves_commas_open(&self, layout: &Layout) -> bool {
-        let crs = self.crs.clone().or(layout.crs.clone()).unwrap_or_else(|| layout.implied_crs());
+        let crs = self.crs.clone().unwrap_or_else(|| layout.known_crs());
         self.thousands == Thousands::Detect
             && layout.thousands.is_none()
             && layout.decimal_mark != DecimalMark::Comma
-            && crs.unit() != Some(Unit::Degree)
+            && !crs.is_in_degrees()
     }
 
     /// Whether a file that starts like JSON is JSON.

@@ -15,7 +15,7 @@ impl Layout {
         let is_one_column =
             |it: &Self| it.columns == Columns::Geometry(0) && it.own_names().len() <= 1;
         let [own_separator, separator] = [self, other].map(|it| separator_name(it.separator as u8));
-        let crs = self.crs.clone().unwrap_or_else(|| self.implied_crs());
+        let crs = self.known_crs();
         Err(if (self.columns == Columns::GeoJson) != (other.columns == Columns::GeoJson) {
             "one is JSON, and the other delimited text".into()
         } else if separator != own_separator && !(is_one_column(self) && is_one_column(other)) {
@@ -35,7 +35,7 @@ impl Layout {
         {
             "its quotes are escaped by backslashes here, and doubled there".into()
         } else if let Some(other) = other.crs.as_ref().filter(|it| !it.is_same_as(&crs)) {
-            format!("the CRS is {other} here, and {crs} there; gridwright does not reproject")
+            format!("the CRS is {other} here, and {crs} there")
         } else {
             let mut widened = self.clone();
             widened.quoting.spans_lines |= other.quoting.spans_lines;

@@ -49,6 +49,9 @@ final class JoinTest {
     Way.EXECUTABLE
         .index(cluster, "hdfs:///zones.csv", "hdfs:///zones", "--sindex=r+tree", "--cells=7")
         .succeeds();
+    Way.EXECUTABLE
+        .index(cluster, "hdfs:///zones", "hdfs:///mercator", "--crs=4326", "--to-crs=3857")
+        .succeeds();
   }
 
   @AfterAll
@@ -62,7 +65,9 @@ final class JoinTest {
     "/few.csv, /zones, --predicate=contains",
     "/few.csv, /stops, --distance=1 --keep-unmatched",
     "/stops, /zones, --nearest=2 --sphere --keep-unmatched --memory=1m",
-    "/stops.csv, /zones.csv, --distance=50km --keep-unmatched --memory=1m"
+    "/stops.csv, /zones.csv, --distance=50km --keep-unmatched --memory=1m",
+    "/stops, /mercator, --predicate=intersects --memory=1m --to-crs=EPSG:8857",
+    "/mercator, /stops.csv, --nearest=1"
   })
   void joinsGiveTheExecutablesRows(String left, String right, String words) throws Exception {
     String parent = "/job" + jobs++;
@@ -82,6 +87,33 @@ final class JoinTest {
     assertEquals(List.of("out"), Data.names(cluster.conf(), parent));
   }
 
+  @ParameterizedTest
+  @CsvSource({"JAR, text", "JAR, parquet", "SUBMIT, text", "SUBMIT, parquet"})
+  void buildsReprojectAsTheExecutableDoes(Way way, String format) throws Exception {
+    String index = "hdfs:///job" + jobs++;
+    String[] options = {"--to-crs=EPSG:3857", "--cells=3", "--format=" + format};
+    String log =
+        way.index(cluster, SEVERAL_MAPPERS, "hdfs:///stops.csv", index, options).succeeds().err();
+    assertTrue(log.contains("transforming OGC:CRS84 to EPSG:3857"), log);
+    Way.EXECUTABLE.index(cluster, "hdfs:///stops.csv", index + "-alone", options).succeeds();
+    assertEquals(8_000, matches(index).size());
+    assertEquals(matches(index + "-alone"), matches(index));
+  }
+
+  @Test
+  void aQueryTakesAFilterInOneCrsAndGivesAnother() throws Exception {
+    String[] options = {"--rect=10,10,40,30", "--filter-crs=EPSG:4326", "--to-crs=EPSG:8857"};
+    assertEquals(0, cluster.job("query", "/mercator", "/reprojected", options));
+    List<String> rows = Data.parts(cluster.conf(), "/reprojected");
+    assertTrue(rows.size() > 100);
+    assertEquals(matches("hdfs:///mercator", options), rows);
+  }
+
+  private static List<String> matches(String index, String... options) throws Exception {
+    String printed = cluster.gridwright("query", index, options).succeeds().out();
+    return Data.sorted(printed.lines().skip(1).toList());
+  }
+
   @Test
   void twoIndexesJoinInOneJobWithNoShuffle() throws Exception {
     Command job =
@@ -97,7 +129,9 @@ final class JoinTest {
 
   @Test
   void aJoinThatIsRefusedLeavesNothing() throws Exception {
-    assertEquals(1, cluster.job("join", "/stops", "/zones", "/no/out", "--right-crs=EPSG:3857"));
+    assertEquals(
+        1,
+        cluster.job("join", "/stops", "/zones", "/no/out", "--right-crs=+proj=merc +ellps=airy"));
     assertFalse(cluster.fs.exists(new Path("/no/out")));
     assertEquals(2, cluster.job("join", "/stops", "/zones", "/no/out", "--left-x=lon"));
     assertEquals(1, cluster.job("join", "/stops", "/zones", "/zones"));

@@ -193,10 +193,10 @@ final class YarnTest {
 
   /** The NodeManager kills a container over 1 GiB, and the default heap is touched in full. */
   @ParameterizedTest
-  @ValueSource(strings = {"--sindex=rtree", "--format=parquet"})
+  @ValueSource(strings = {"--sindex=rtree", "--format=parquet --crs=4326 --to-crs=4087"})
   @Tag("slow")
   void nativeMemoryFitsBesideAFullDefaultHeap(String packed) throws Exception {
-    String index = "/full" + packed.replace('=', '-');
+    String index = "/full" + packed.replaceAll("[= ]", "-");
     Command.run(
             Map.of(),
             "sh",
@@ -221,7 +221,7 @@ final class YarnTest {
                 "mapreduce.reduce" + heap,
                 "/points.csv",
                 index,
-                packed,
+                packed.split(" ", -1),
                 "--cells",
                 4)
             .succeeds()
@@ -231,7 +231,7 @@ final class YarnTest {
     assertEquals(
         "6000000\n",
         cluster
-            .gridwright("query", "hdfs://" + index, "rect:-999,-999,999,999", "--count")
+            .gridwright("query", "hdfs://" + index, "rect:-1e9,-1e9,1e9,1e9", "--count")
             .succeeds()
             .out());
     cluster.gridwright("verify", "hdfs://" + index).succeeds();
