@@ -38,6 +38,7 @@
         <targetPath>META-INF</targetPath>
         <includes>
           <include>LICENSE</include>
+          <include>NOTICE</include>
         </includes>
       </resource>
     </resources>
