@@ -4,7 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from . import appends, client, formats, geoparquet, jobs, joins, local, remote, results, safety
+from . import appends, client, crs, formats, geoparquet, jobs, joins, local, remote, results, safety
 from .harness import ROOT, Bench, heading
 
 PARTS = {
@@ -17,6 +17,7 @@ PARTS = {
     "joins": joins.all_rows,
     "formats": formats.all_rows,
     "results": results.all_rows,
+    "crs": crs.all_rows,
     "remote": remote.all_rows,
     "appends": appends.all_rows,
     "jar": jobs.jar,
