@@ -174,6 +174,11 @@ def test_geojson_in_two_crss_is_not_mixed():
     Path("both.geojson").write_text(collection("EPSG:27700") + collection("EPSG:3857"))
     refused("both.geojson", "crs differs")
     frame([LONDON]).to_file("b.geojson", RFC7946="YES")
+    frame([LONDON]).to_file("named.geojson")
+    Path("same.geojson").write_text(
+        Path("b.geojson").read_text() + Path("named.geojson").read_text()
+    )
+    assert run("query same.geojson --count") == "2\n"
     refused("a.geojson b.geojson", "EPSG:27700", "--to-crs")
     index("a.geojson")
     assert "--to-crs" in run("append b.geojson out", code=1)

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use gridwright_geometry::geojson::WGS84_SRID;
 use gridwright_runtime::message;
 use gridwright_runtime::message::Message;
 use gridwright_runtime::setting::Setting;
@@ -12,7 +13,6 @@ use serde_json::Value;
 use crate::lookup::{are_equivalent, definition_of};
 
 const CRS84: &str = "OGC:CRS84";
-const WGS84_SRID: u32 = 4326;
 
 /// A coordinate reference system. It parses from a code of any authority, WKT, PROJJSON or a PROJ
 /// string. Coordinates are always x and then y, whatever it says of its axes.

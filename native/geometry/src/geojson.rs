@@ -12,6 +12,9 @@ use crate::malformed::{MAX_NESTING, Malformed};
 use crate::number;
 use crate::outline::{Kind, Outline, Part};
 
+/// That of GeoJSON without a `crs`.
+pub const WGS84_SRID: u32 = 4326;
+
 /// Members come in any order, so those that `type` explains are kept as text until it is known.
 #[derive(Deserialize)]
 struct Object<'a> {
@@ -61,12 +64,11 @@ pub fn crs_name(member: &RawValue) -> Option<String> {
         .or_else(code)
 }
 
-/// That of a geometry's own `crs` member, as PostGIS writes it.
-#[cold]
-fn srid_of(name: &str) -> Result<u32, Malformed> {
-    match name.rsplit([':', '/']).next() {
-        Some("CRS84") => Ok(4326),
-        code => code.and_then(|it| it.parse().ok()).ok_or(Malformed::GeoJson),
+/// The code that such a name ends in. PostGIS gives each geometry a `crs` of its own.
+pub fn srid_of(name: &str) -> Option<u32> {
+    match name.rsplit([':', '/']).next()? {
+        "CRS84" => Some(WGS84_SRID),
+        code => code.parse().ok(),
     }
 }
 
@@ -93,8 +95,8 @@ fn object(text: &[u8], outline: &mut impl Outline, depth: Option<usize>) -> Resu
             Cow::Borrowed(_) => return Err(cause_of_failure(text)),
         },
     };
-    if let Some(name) = read.crs.and_then(crs_name) {
-        outline.srid(srid_of(&name)?);
+    if let Some(srid) = read.crs.and_then(|it| srid_of(&crs_name(it)?)) {
+        outline.srid(srid);
     }
     let kind = match &*read.kind {
         "Point" => Kind::Point,

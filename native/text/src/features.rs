@@ -12,7 +12,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::{Arc, OnceLock};
 
-use gridwright_geometry::geojson::{crs_name, without_python_constants};
+use gridwright_geometry::geojson::{WGS84_SRID, crs_name, srid_of, without_python_constants};
 use gridwright_geometry::malformed::Malformed;
 use gridwright_runtime::message;
 use gridwright_runtime::message::Message;
@@ -83,7 +83,9 @@ impl<R: Read> Features<R> {
             self.first_crs.get_or_init(|| name.clone());
         }
         self.has_ended_a_collection |= ends_collection;
-        if ends_collection && self.crs.take().as_ref() != self.first_crs.get() {
+        let meaning =
+            |name: Option<&String>| name.map_or(Ok(WGS84_SRID), |it| srid_of(it).ok_or(it.clone()));
+        if ends_collection && meaning(self.crs.take().as_ref()) != meaning(self.first_crs.get()) {
             return Err(self.fail("a collection ends whose crs differs from the first's; put each in a file of its own"));
         }
         Ok(())

@@ -83,7 +83,11 @@ impl Filtering<'_> {
             Searched::Index(_) => self.searched.extent_until(meets)?.is_some_and(|it| !meets(&it)),
             Searched::Input(..) => true,
         };
-        if self.search.filter_crs.is_some() || !DEGREES.holds(bounds) || !may_miss {
+        if self.search.filter_crs.is_some()
+            || bounds.is_empty()
+            || !DEGREES.holds(bounds)
+            || !may_miss
+        {
             return Ok(());
         }
         let crs = self.searched.crs()?;
