@@ -80,7 +80,8 @@ def test_predicates_are_those_of_geos(tmp_path, sides, predicate):
 def test_geopandas_reads_the_pairs_with_their_types_and_distances(tmp_path, sides):
     left, right = sides
     both = ("--select", "left.*, right.*, distance")
-    join(tmp_path, "--distance", "0.3m", "--keep-unmatched", *both, "--output", "pairs.parquet")
+    near = ("--distance", "0.3m", "--plane")
+    join(tmp_path, *near, "--keep-unmatched", *both, "--output", "pairs.parquet")
     pairs = geopandas.read_parquet(tmp_path / "pairs.parquet")
     assert pairs.crs == pairs.geometry_right.crs == left.crs
     assert pairs.day_right.dtype == right.day.dtype
