@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, Schema};
 use gridwright_crs::Crs;
 use gridwright_runtime::error::{Error, Result};
@@ -28,14 +29,26 @@ impl ParquetFile {
 
     /// For a file of an index, whose categories are in the manifest.
     pub fn stored_table(&self) -> Result<TableSchema> {
-        self.table(
-            self.columns.carried.iter().map(|it| it.as_ref().clone()).collect(),
-            &ColumnOptions::default(),
-        )
+        let fields = self.columns.carried.iter().map(|it| it.as_ref().clone()).collect();
+        // Its metadata says all, and a look at its rows would cost a remote file many requests.
+        self.table_with(fields, &ColumnOptions::default(), &|| Ok(None))
     }
 
     /// `fields` are those of its columns.
-    pub fn table(&self, mut fields: Vec<Field>, options: &ColumnOptions) -> Result<TableSchema> {
+    pub fn table(&self, fields: Vec<Field>, options: &ColumnOptions) -> Result<TableSchema> {
+        self.table_with(fields, options, &|| {
+            const ROWS: usize = 200;
+            let mut reader = self.call(|| self.reader().with_batch_size(ROWS).build())?;
+            self.call(|| reader.next().transpose())
+        })
+    }
+
+    fn table_with(
+        &self,
+        mut fields: Vec<Field>,
+        options: &ColumnOptions,
+        first_rows: &dyn Fn() -> Result<Option<RecordBatch>>,
+    ) -> Result<TableSchema> {
         let Declared { columns, primary, covering, .. } = Declared::of(self, options.crs.as_ref())
             .map_err(|problem| Error::input(&self.path, problem))?;
         fields.retain(|field| Some(field.name()) != covering.as_ref());
@@ -51,11 +64,6 @@ impl ParquetFile {
             covering,
             ..TableSchema::new(Vec::new(), GeometrySource::Encoded(0), Crs::Unknown)
         };
-        let first_rows = || {
-            const ROWS: usize = 200;
-            let mut reader = self.call(|| self.reader().with_batch_size(ROWS).build())?;
-            self.call(|| reader.next().transpose())
-        };
-        Candidates { name: &self.path, table, primary, first_rows: &first_rows }.choose(options)
+        Candidates { name: &self.path, table, primary, first_rows }.choose(options)
     }
 }
