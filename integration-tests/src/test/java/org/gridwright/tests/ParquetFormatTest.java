@@ -1,5 +1,7 @@
 package org.gridwright.tests;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -96,7 +98,8 @@ final class ParquetFormatTest {
     cluster.jar("append", inputs + "/part=2", index, "--id", "again").succeeds();
     cluster.gridwright("verify", "hdfs://" + index).succeeds();
     String[] north = {"--rect", "18,69,19,70", "--select", "id, name, share, part"};
-    String rows = cluster.gridwright("query", "hdfs://" + index, north).succeeds().out();
+    String bytes = cluster.gridwright("query", "hdfs://" + index, north).succeeds().out();
+    String rows = new String(bytes.getBytes(ISO_8859_1), UTF_8);
     assertEquals(
         List.of("2,Troms\u00f8,,1", "2,Troms\u00f8,,2", "2,Troms\u00f8,,2", "id,name,share,part"),
         Data.sorted(rows.lines().toList()));
