@@ -71,6 +71,9 @@ pub trait BatchSink {
 
     fn set_aside(&mut self, record: &[u8], reason: SetAside) -> Result<()>;
 
+    /// So many records have failed the filter.
+    fn filter_out(&mut self, _count: u64) {}
+
     /// A source that reprojects asks this first, with the record and its box as the file has them.
     fn wants(&self, _bounds: &Rect, _record: &[u8]) -> bool {
         true

@@ -39,7 +39,7 @@ pub enum EscapeCheck {
 }
 
 #[derive(Clone, Copy)]
-pub struct ReadWith<S> {
+pub struct ReadWith<S, F = ()> {
     /// With none, nothing is parsed and nothing is set aside.
     pub schema: Option<S>,
     pub policy: RecordPolicy,
@@ -49,13 +49,15 @@ pub struct ReadWith<S> {
     pub refuses_returns: bool,
     pub form: RecordForm,
     pub escape_check: EscapeCheck,
+    /// Records whose values fail it are left out, and counted.
+    pub filter: Option<F>,
 }
 
-impl<S> ReadWith<S> {
-    /// These options, with a schema of another type.
-    pub fn with_schema<T>(self, schema: Option<T>) -> ReadWith<T> {
+impl<S, F> ReadWith<S, F> {
+    /// These options, with a schema of another type, and no filter.
+    pub fn with_schema<T, G>(self, schema: Option<T>) -> ReadWith<T, G> {
         let Self { policy, window, refuses_returns, form, escape_check, .. } = self;
-        ReadWith { schema, policy, window, refuses_returns, form, escape_check }
+        ReadWith { schema, policy, window, refuses_returns, form, escape_check, filter: None }
     }
 
     /// Every record of an index's file, as it is.
@@ -66,6 +68,7 @@ impl<S> ReadWith<S> {
         refuses_returns: false,
         form: RecordForm::Row,
         escape_check: EscapeCheck::None,
+        filter: None,
     };
 
     pub fn new(schema: S, policy: RecordPolicy) -> Self {

@@ -21,11 +21,12 @@ use crate::cell_format::CellFormat;
 use crate::input::{InputFile, ReadOptions, TableFormat};
 use crate::results::sink::SinkFormat;
 use crate::results::text_sinks;
+use crate::row_filter::RowFilter;
 use crate::rows::column_types::ColumnTypes;
 use crate::schema::Schema;
 use crate::text_input::for_text;
 use crate::types::facts::Facts;
-use crate::{csv, flatgeobuf, geopackage, parquet, shapefile, spatialhadoop};
+use crate::{arrow, csv, flatgeobuf, geopackage, parquet, shapefile, spatialhadoop};
 
 pub(crate) const TEXT: Format = Format(&spatialhadoop::TextFormat);
 
@@ -37,11 +38,21 @@ pub(crate) const PARQUET: Format = Format(&parquet::ParquetFormat);
 pub const FORMATS: [Format; 3] = [TEXT, CSV, PARQUET];
 
 /// The inputs other than text.
-const TABLES: [TableFormat; 4] =
-    [shapefile::TABLE, parquet::TABLE, geopackage::TABLE, flatgeobuf::TABLE];
+const TABLES: [TableFormat; 5] =
+    [shapefile::TABLE, parquet::TABLE, geopackage::TABLE, flatgeobuf::TABLE, arrow::TABLE];
 
 /// What `--output` offers.
-pub const SINKS: [SinkFormat; 3] = [parquet::sink::SINK, text_sinks::CSV, text_sinks::GEOJSON];
+pub static SINKS: [SinkFormat; 5] = [
+    parquet::sink::SINK,
+    text_sinks::CSV,
+    text_sinks::GEOJSON,
+    arrow::sink::FILE,
+    arrow::sink::STREAM,
+];
+
+pub fn sink_for(extension: &str) -> Option<&'static SinkFormat> {
+    SINKS.iter().find(|it| it.extension.eq_ignore_ascii_case(extension))
+}
 
 /// One of `FORMATS`, as a plain value that is saved by its name.
 #[derive(Clone, Copy)]
@@ -191,7 +202,12 @@ fn format_of(framing: &TableFraming) -> Option<&'static TableFormat> {
 pub fn open_source(open: OpenSplit, options: ReadOptions) -> Result<Box<dyn Source>> {
     let split = open.split;
     match &split.framing {
-        Framing::Text(framing) => source::open(open, *framing, for_text(options)?),
+        Framing::Text(framing) => source::open(
+            open,
+            *framing,
+            for_text(options)?,
+            options.filter.and_then(RowFilter::for_lines),
+        ),
         Framing::Table(framing) => {
             let unknown = || {
                 Error::input(

@@ -1,5 +1,7 @@
 //! What a format that is read must provide.
 
+use std::sync::Arc;
+
 use gridwright_records::file_split::{FileSplit, OpenSplit, UserFile};
 use gridwright_records::framing::TableFraming;
 use gridwright_records::source::{ReadWith, Source};
@@ -10,6 +12,7 @@ use gridwright_text::input::{Content, Located};
 
 use crate::common_table::FileTable;
 use crate::folder_keys::Folder;
+use crate::row_filter::RowFilter;
 use crate::schema::Schema;
 
 /// The start of a user's file.
@@ -30,7 +33,7 @@ pub trait InputFile {
     ) -> Result<LocatedInput>;
 }
 
-pub type ReadOptions<'a> = ReadWith<&'a Schema>;
+pub type ReadOptions<'a> = ReadWith<&'a Schema, &'a Arc<RowFilter>>;
 
 #[derive(Default)]
 pub struct LocatedInput {

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 pub mod appending;
+pub mod arrow;
 pub mod cell_format;
 pub mod common_table;
 pub mod companions;
@@ -11,11 +12,13 @@ mod csv;
 mod flatgeobuf;
 pub mod folder_keys;
 pub mod formats;
+mod geo_metadata;
 mod geopackage;
 pub mod input;
 mod layers;
 mod parquet;
 pub mod results;
+pub mod row_filter;
 pub mod rows;
 pub mod schema;
 pub mod shapefile;

@@ -12,6 +12,7 @@ use std::cell::RefCell;
 use crate::chunks::Chunk;
 use crate::folder_columns::Completion;
 use crate::layout::Layout;
+use crate::line_filter::Standing;
 use crate::reprojected_line::LineReprojector;
 use crate::scan::Record;
 use crate::sniff::totals::is_row_of_totals;
@@ -26,6 +27,28 @@ pub(crate) struct Admission {
     pub reprojector: Option<RefCell<LineReprojector>>,
     /// Whether a reprojected line gets its new coordinates, and not only their box.
     pub rewrites_lines: bool,
+}
+
+impl Admission {
+    fn is_totals(&self, Record { text, bounds, .. }: &Record) -> bool {
+        matches!((bounds, self.policy.doubts.totals_beyond), (Ok(Some(own)), Some(limit)) if is_row_of_totals(&self.layout, text, own, limit))
+    }
+
+    pub fn standing_of(&self, record: &Record) -> Standing {
+        let Self { layout, policy, .. } = self;
+        let has_right_values = || match layout.encoding {
+            Some(encoding) => encoding
+                .decode(record.text)
+                .is_some_and(|it| layout.wrong_value(it.as_bytes()).is_none()),
+            None => layout.wrong_value(record.text).is_none(),
+        };
+        match record.bounds {
+            Err(_) => Standing::Malformed,
+            bounds if policy.check(bounds).is_err() || self.is_totals(record) => Standing::Doubtful,
+            _ if self.checks_values && !has_right_values() => Standing::Doubtful,
+            _ => Standing::Sound,
+        }
+    }
 }
 
 pub(crate) struct Gatherer<'a> {
@@ -86,14 +109,11 @@ impl<'a> Gatherer<'a> {
 
     #[inline(never)]
     fn examine(&mut self, record: Record, is_wanted: &dyn Fn(&Rect) -> bool) -> Result<()> {
-        let (Record { offset, text, mut bounds }, chunk) = (record, self.chunk);
+        let (offset, text, chunk) = (record.offset, record.text, self.chunk);
         let Admission { layout, policy, checks_values, completion, reprojector, rewrites_lines } =
             self.admission;
-        if let (Ok(Some(own)), Some(limit)) = (bounds, policy.doubts.totals_beyond)
-            && is_row_of_totals(layout, text, &own, limit)
-        {
-            bounds = Err(Malformed::Totals);
-        }
+        let bounds =
+            if self.admission.is_totals(&record) { Err(Malformed::Totals) } else { record.bounds };
         let admit = |parsed| policy.admit(parsed).map_err(|cause| chunk.error(offset, cause));
         let mut bounds = match admit(bounds)? {
             Placement::At(bounds) if !is_wanted(&bounds) => return Ok(()),

@@ -16,6 +16,7 @@ mod gatherer;
 pub mod input;
 pub mod json_keys;
 pub mod layout;
+pub mod line_filter;
 pub mod line_values;
 pub mod parser;
 pub mod pipe;

@@ -1,7 +1,7 @@
 //! Input that arrives through a pipe.
 
 use std::fs::File;
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, Read, Seek, Write};
 use std::path::Path;
 
 use gridwright_records::file_split::{
@@ -22,6 +22,7 @@ use crate::column_options::ColumnOptions;
 use crate::features::{CrsMember, Features};
 use crate::layout::columns::Columns;
 use crate::layout::{Layout, Line};
+use crate::line_filter::{LineFilter, LineTest};
 use crate::parser::Parser;
 use crate::scan::{is_blank, lines};
 use crate::sniff::form::{Form, Sniffed, Stream, sniff, without_mark};
@@ -57,6 +58,8 @@ fn lines_of<'a>(
     ))
 }
 
+type ByMagic = fn(&[u8]) -> Option<&'static str>;
+
 /// A copy of standard input, which can be sampled and then read. Dropping it removes it.
 pub struct Spool {
     _scratch: LocalScratch,
@@ -68,19 +71,42 @@ pub struct Spool {
 }
 
 impl Spool {
+    /// `table_extension` knows the first bytes of tables, which are copied as they are.
     pub fn fill(
         dir: &Path,
         columns: &ColumnOptions,
         max_record: usize,
+        table_extension: ByMagic,
         progress: &Progress,
     ) -> Result<Self> {
-        Self::copy(dir, columns, max_record, progress).map_err(|error| progress.explain(error))
+        Self::copy(dir, columns, max_record, table_extension, progress)
+            .map_err(|error| progress.explain(error))
+    }
+
+    /// Holds what `write` gives, as if that had come through standard input.
+    pub fn of_written(
+        dir: &Path,
+        extension: &str,
+        write: impl FnOnce(&mut (dyn Write + Send), &str) -> Result<()>,
+    ) -> Result<Self> {
+        let scratch = LocalScratch::new(dir)?;
+        let path = scratch.path(&format!("input.{extension}"));
+        let mut file = io::BufWriter::with_capacity(
+            MIB,
+            File::create_new(&path).map_err(Error::io("create", &path))?,
+        );
+        write(&mut file, &path)?;
+        let size = file.stream_position().map_err(Error::io("write", &path))?;
+        // No later input is the same as this one.
+        let received = (size, Digest::of(path.as_bytes()));
+        Ok(Self { _scratch: scratch, path, size, crs: CrsMember::default(), received })
     }
 
     fn copy(
         dir: &Path,
         columns: &ColumnOptions,
         max_record: usize,
+        table_extension: ByMagic,
         progress: &Progress,
     ) -> Result<Self> {
         let dir_name = dir.display().to_string();
@@ -95,7 +121,7 @@ impl Spool {
             .read_to_end(&mut start)
             .map_err(Error::io("read", NAME))?;
         columns.check_against_mark(NAME, &start)?;
-        let extension = extension_by_magic(&start);
+        let extension = extension_by_magic(&start).or(table_extension(&start));
         let path = scratch.path(&format!("input{}", extension.unwrap_or_default()));
         let mut file = File::create_new(&path).map_err(failed())?;
         let (mut size, crs) = (0, CrsMember::default());
@@ -155,6 +181,7 @@ pub fn piped_source(
     pipe: impl Read + Send + 'static,
     preambles: Option<&[Line]>,
     options: ReadWith<&Layout>,
+    test: Option<Box<dyn LineTest>>,
     crs: &SplitCrs,
 ) -> Result<Box<dyn Source>> {
     const MAX_PREAMBLE: usize = MIB;
@@ -167,9 +194,16 @@ pub fn piped_source(
     if options.schema.is_some_and(|layout| layout.quoting.spans_lines) {
         return Err(not_lines());
     }
-    let max_record = options.policy.max_record;
+    let (max_record, filter) =
+        (options.policy.max_record, test.map(|it| LineFilter::new(it, None)).transpose()?);
     let (Some(known), Some(layout)) = (preambles, options.schema) else {
-        return TextSource::boxed(chunks_of(Box::new(pipe), 0, max_record), options, None, crs);
+        return TextSource::boxed(
+            chunks_of(Box::new(pipe), 0, max_record),
+            options,
+            filter,
+            None,
+            crs,
+        );
     };
 
     let (text, ends_in_return) = lines_of(
@@ -203,5 +237,5 @@ pub fn piped_source(
         preamble += 1;
     }
     let text = Box::new(io::Cursor::new(start).chain(text));
-    TextSource::boxed(chunks_of(text, preamble, max_record), options, None, crs)
+    TextSource::boxed(chunks_of(text, preamble, max_record), options, filter, None, crs)
 }

@@ -20,8 +20,10 @@ use crate::folder_columns::Completion;
 use crate::gatherer::{Admission, Gatherer};
 use crate::layout::Layout;
 use crate::layout::columns::Columns;
+use crate::line_filter::{LineFilter, LineTest, Standing};
 use crate::parser::Parser;
 use crate::reprojected_line::LineReprojector;
+use crate::scan::Record;
 use crate::sniff::quote_trial::check_escapes;
 
 pub(crate) struct TextSource {
@@ -29,6 +31,7 @@ pub(crate) struct TextSource {
     /// `None` if nothing is parsed.
     parsing: Option<(Parser, Admission)>,
     window: Option<Region>,
+    filter: Option<LineFilter>,
     refuses_returns: bool,
     refuses_line_breaks: bool,
     escape_check: EscapeCheck,
@@ -40,13 +43,17 @@ pub fn open(
     split: OpenSplit,
     framing: TextFraming,
     options: ReadWith<&Layout>,
+    test: Option<Box<dyn LineTest>>,
 ) -> Result<Box<dyn Source>> {
+    let filter =
+        test.map(|it| LineFilter::new(it, Some((split.split, split.origin)))).transpose()?;
     let layout = options.schema.filter(|_| split.origin != Origin::Index);
     let completion = layout.map(|it| Completion::of(it, split.split)).transpose()?.flatten();
     let crs = &split.split.crs;
     TextSource::boxed(
         Chunks::open(split, framing, options.policy.max_record, options.window)?,
         options,
+        filter,
         completion,
         crs,
     )
@@ -56,11 +63,13 @@ impl TextSource {
     pub fn boxed(
         chunks: Chunks<'static>,
         options: ReadWith<&Layout>,
+        filter: Option<LineFilter>,
         completion: Option<Completion>,
         crs: &SplitCrs,
     ) -> Result<Box<dyn Source>> {
-        let ReadWith { schema: layout, policy, window, refuses_returns, form, escape_check } =
-            options;
+        let ReadWith {
+            schema: layout, policy, window, refuses_returns, form, escape_check, ..
+        } = options;
 
         let is_foreign = chunks.current().split.is_foreign();
         let is_in_doubt = |it: &Layout| {
@@ -88,6 +97,7 @@ impl TextSource {
         Ok(Box::new(Self {
             chunks,
             parsing,
+            filter,
             refuses_line_breaks: form == RecordForm::Line,
             escape_check: if layout.is_some_and(is_in_doubt) {
                 escape_check
@@ -116,28 +126,65 @@ impl TextSource {
         gatherer.flush()
     }
 
-    /// For records that may hold line breaks.
+    /// For records that may hold line breaks, or must pass a filter.
     fn parse_records(&mut self, sink: &mut dyn BatchSink) -> Result<()> {
         let Some((parser, admission)) = &self.parsing else { return self.pass_unparsed(sink) };
-        let (chunk, window) = (self.chunks.current(), self.window);
-        let mut gatherer = Gatherer::new(&chunk, admission, &mut self.buffer, sink);
-        for (offset, mut text) in chunk.records() {
-            if chunk.split.is_foreign() && offset + text.len() < chunk.text.len() {
-                text = text.strip_suffix(b"\r").unwrap_or(text);
+        let (chunk, mut records) = (self.chunks.current(), Vec::new());
+        let is_wanted = |bounds: &Rect| self.window.is_none_or(|it| it.touches(bounds));
+        let mut keep = |record: Record<'_>| {
+            if !matches!(&record.bounds, Ok(Some(bounds)) if !is_wanted(bounds)) {
+                records.push(Record {
+                    text: &chunk.text[record.offset..][..record.text.len()],
+                    ..record
+                });
             }
-            if self.refuses_line_breaks && text.contains(&b'\n') {
-                return Err(chunk.error(offset, Malformed::QuotedLineBreak));
+            Ok(())
+        };
+        if parser.dialect.quoting.spans_lines {
+            for (offset, mut text) in chunk.records() {
+                if chunk.split.is_foreign() && offset + text.len() < chunk.text.len() {
+                    text = text.strip_suffix(b"\r").unwrap_or(text);
+                }
+                if self.refuses_line_breaks && text.contains(&b'\n') {
+                    return Err(chunk.error(offset, Malformed::QuotedLineBreak));
+                }
+                parser.record(offset, text).map_or(Ok(()), &mut keep)?;
             }
-            if let Some(record) = parser.record(offset, text) {
-                gatherer.add(record, &|bounds| window.is_none_or(|it| it.touches(bounds)))?;
-            }
+        } else {
+            parser.scan(chunk.text, chunk.split.is_foreign(), keep)?;
         }
+        if let Some(filter) = &self.filter {
+            sink.filter_out(filter.retain(&chunk, &mut records, |it| admission.standing_of(it))?);
+        }
+        let mut gatherer = Gatherer::new(&chunk, admission, &mut self.buffer, sink);
+        records.into_iter().try_for_each(|record| gatherer.add(record, &is_wanted))?;
         gatherer.flush()
+    }
+
+    /// Of what an index has set aside, only the records without a geometry have values.
+    fn filter_unparsed<'a>(
+        filter: &LineFilter,
+        chunk: &Chunk<'a>,
+        sink: &mut dyn BatchSink,
+    ) -> Result<Vec<(usize, &'a [u8])>> {
+        let parser = Parser::new(filter.test.layout());
+        let mut records = Vec::from_iter(chunk.records().map(|(offset, text)| Record {
+            offset,
+            text,
+            bounds: parser.bounds(text),
+        }));
+        let standing_of =
+            |it: &Record| if it.bounds == Ok(None) { Standing::Sound } else { Standing::Malformed };
+        sink.filter_out(filter.retain(chunk, &mut records, standing_of)?);
+        Ok(records.into_iter().map(|it| (it.offset, it.text)).collect())
     }
 
     fn pass_unparsed(&mut self, sink: &mut dyn BatchSink) -> Result<()> {
         let (chunk, mut count) = (self.chunks.current(), 0);
-        for (start, line) in chunk.records() {
+        let passed =
+            self.filter.as_ref().map(|it| Self::filter_unparsed(it, &chunk, sink)).transpose()?;
+        let all = passed.is_none().then(|| chunk.records());
+        for (start, line) in all.into_iter().flatten().chain(passed.into_iter().flatten()) {
             if self.refuses_line_breaks && line.contains(&b'\n') {
                 return Err(chunk.error(start, Malformed::QuotedLineBreak));
             }
@@ -168,7 +215,9 @@ impl Source for TextSource {
             check_escapes(&self.chunks.current(), dialect, self.escape_check)?;
         }
         match self.window {
-            _ if dialect.is_some_and(|it| it.quoting.spans_lines) => self.parse_records(sink)?,
+            _ if self.filter.is_some() || dialect.is_some_and(|it| it.quoting.spans_lines) => {
+                self.parse_records(sink)?
+            }
             None => self.parse(|_| true, sink)?,
             Some(window) => self.parse(|it| window.touches(it), sink)?,
         }

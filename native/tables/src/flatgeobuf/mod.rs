@@ -117,7 +117,7 @@ fn open(open: OpenSplit, framing: &TableFraming, options: ReadOptions) -> Result
     let mut file =
         FlatGeobuf::open(file, framing.file_size).map_err(|it| read_error(&split.path, it))?;
     file.read_range(split.start..split.end).map_err(|it| read_error(&split.path, it))?;
-    let wanted = wanted_columns(split, framing, origin, schema, options.form);
+    let wanted = wanted_columns(split, framing, origin, schema, options);
     let encoding = schema.encoding.unwrap_or(TextEncoding::utf8());
     let features =
         Features { path: split.path.clone(), file, encoding, next_row: rows.start, rows };

@@ -121,7 +121,7 @@ fn open(open: OpenSplit, framing: &TableFraming, options: ReadOptions) -> Result
         .as_table()?;
     let database = GeoPackage::open(file, &split.path, framing.file_size)?;
     let layer = Layer::at(&database, framing.layer)?;
-    let wanted = wanted_columns(split, framing, origin, schema, options.form);
+    let wanted = wanted_columns(split, framing, origin, schema, options);
     let rows =
         Rows::new(database, &layer, &wanted, framing.rows.clone(), split.size(), schema.encoding)?;
     TableSource::boxed(rows, wanted, &split.path, &split.crs, schema, options)

@@ -10,7 +10,7 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::file::metadata::PageIndexPolicy;
 
 use super::file::{GroupRows, ParquetFile};
-use super::geo_metadata::Declared;
+
 use super::prune::{boxes, covering_leaves};
 use crate::rows::schema::TableSchema;
 
@@ -32,10 +32,7 @@ impl CoveringChecker {
         let leaves =
             covering_leaves(&file, schema).ok_or_else(|| damaged("it has no covering".into()))?;
         let mask = ProjectionMask::leaves(file.footer.parquet_schema(), leaves);
-        let bbox = Declared::of(&file, None)
-            .map_err(|it| Error::input(&split.path, it))?
-            .description["bbox"]
-            .clone();
+        let bbox = file.declared(None)?.description["bbox"].clone();
         file.expect(&leaves, &GroupRows::all(0..file.row_groups().len()));
         Ok(Self {
             batches: file.call(|| file.reader().with_projection(mask).build())?,

@@ -8,7 +8,7 @@ use arrow_schema::{DataType, Field, Fields};
 use gridwright_geometry::rect::Rect;
 use gridwright_geometry::wkb;
 
-use super::geo_metadata::{COVERING_FIELDS, Contents};
+use crate::geo_metadata::{COVERING_FIELDS, Contents};
 use crate::rows::columns::binaries;
 use crate::rows::record::ArrowResult;
 use crate::rows::schema::GeometryColumn;

@@ -6,7 +6,7 @@ mod column_order;
 mod columns;
 mod covering;
 mod file;
-mod geo_metadata;
+
 mod input;
 mod int96;
 mod prune;
@@ -14,6 +14,7 @@ mod read;
 pub(crate) mod sink;
 mod statistics;
 mod table;
+mod value_bounds;
 mod write;
 
 use gridwright_partition::sindex::Sindex;

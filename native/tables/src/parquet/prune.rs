@@ -16,7 +16,7 @@ use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::statistics::Statistics;
 
 use super::file::{Chunks, GroupRows, ParquetFile};
-use super::geo_metadata::COVERING_FIELDS;
+use crate::geo_metadata::COVERING_FIELDS;
 use crate::rows::schema::TableSchema;
 
 type Builder = ParquetRecordBatchReaderBuilder<Chunks>;

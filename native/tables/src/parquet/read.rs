@@ -1,5 +1,6 @@
 //! Reads the row groups of a split.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,18 +13,18 @@ use gridwright_records::framing::{Framing, TableFraming};
 use gridwright_records::source::Source;
 use gridwright_records::unreadable::unreadable;
 use gridwright_runtime::error::{Error, Result};
-use gridwright_runtime::units::MIB;
+
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::file::metadata::PageIndexPolicy;
 
 use super::file::{GroupRows, ParquetFile};
-use super::geo_metadata::Declared;
+
 use super::int96;
 use super::prune::Covering;
 use crate::input::ReadOptions;
 use crate::rows::columns::as_iso_wkb;
-use crate::rows::source::{ColumnBatch, ColumnReader, MOST_BATCH_ROWS, RowNumbers, TableSource};
+use crate::rows::source::{ColumnBatch, ColumnReader, RowNumbers, TableSource, batch_rows};
 use crate::rows::wanted::{WantedColumn, wanted_columns};
 use crate::types::carried::is_bytes;
 use crate::types::pandas::RangeIndex;
@@ -49,7 +50,7 @@ pub(crate) fn open(
         Some(schema) => schema.as_table()?.clone(),
         None => file.stored_table()?,
     };
-    let columns = wanted_columns(split, framing, origin, &schema, options.form);
+    let columns = wanted_columns(split, framing, origin, &schema, options);
     let root_of = |column: &WantedColumn| file.footer.schema().index_of(&column.name).ok();
     let mut roots = Vec::from_iter(columns.iter().filter_map(root_of));
     roots.sort_unstable();
@@ -69,13 +70,16 @@ pub(crate) fn open(
         groups.iter().fold(0_u64, |sum, it| sum.saturating_add(it.total_byte_size().max(0) as u64));
     let row_size = (bytes / rows.max(1)).clamp(1, options.policy.max_record as u64) as usize;
     let covering = window.and_then(|window| Covering::of(&file, &schema, window));
-    let wanted = file.call(|| {
+    let mut wanted = file.call(|| {
         Ok::<_, Error>(
             covering
                 .as_ref()
                 .map_or_else(|| GroupRows::all(first..end), |it| it.rows_among(first..end)),
         )
     })?;
+    if let Some(filter) = options.filter {
+        wanted.retain(|it| file.may_pass(it.group, filter, &columns));
+    }
     let leaves = file.leaves_of(&roots);
     let size_in = |most: u64, it: &GroupRows| {
         file.row_size(&file.row_groups()[it.group], &leaves).map(|size| size.max(most))
@@ -95,21 +99,28 @@ pub(crate) fn open(
         batches.inspect(|_| file.expect(&leaves, &wanted))
     })?;
     let is_filtered = covering.is_some();
-    let first_row = before.iter().map(|group| group.num_rows() as u64).sum();
+    let mut next = before.iter().map(|group| group.num_rows() as u64).sum();
+    let places = groups.iter().map(|it| {
+        let start = next;
+        next += it.num_rows() as u64;
+        start..next
+    });
+    let places = Vec::from_iter(places);
+    let unread = VecDeque::from_iter(wanted.iter().map(|it| places[it.group - first].clone()));
+    let to_read = unread.iter().map(|it| it.end - it.start).sum();
+    let passed_over = if is_filtered { 0 } else { rows - to_read };
     let reader = RowGroups {
         batches,
         file,
         suppliers,
         row_size,
-        rows: first_row..first_row + rows,
-        next_row: first_row,
+        unread,
+        to_read,
+        read: 0,
+        passed_over,
         is_filtered,
     };
     TableSource::boxed(reader, columns, &split.path, &split.crs, &schema, options)
-}
-
-pub(crate) fn batch_rows(row_size: usize) -> usize {
-    (MIB / row_size.max(1)).clamp(1, MOST_BATCH_ROWS)
 }
 
 /// Where a wanted column comes from.
@@ -128,8 +139,7 @@ impl Supplier {
         };
         let mut geoarrow = None;
         if own.data_type().is_nested() && is_bytes(&wanted.data_type) {
-            let declared = Declared::of(file, Some(&Crs::Unknown))
-                .map_err(|it| Error::input(&file.path, it))?;
+            let declared = file.declared(Some(&Crs::Unknown))?;
             geoarrow = declared.columns.get(&wanted.name).and_then(|it| it.geoarrow);
         }
         Ok(Self::Column(roots.partition_point(|&it| it < root), geoarrow))
@@ -141,15 +151,41 @@ struct RowGroups {
     batches: ParquetRecordBatchReader,
     suppliers: Vec<Supplier>,
     row_size: usize,
-    rows: Range<u64>,
-    next_row: u64,
+    /// The places of the rows that are still to come.
+    unread: VecDeque<Range<u64>>,
+    to_read: u64,
+    read: u64,
+    passed_over: u64,
     is_filtered: bool,
 }
 
+impl RowGroups {
+    fn next_places(&mut self, count: u64) -> RowNumbers {
+        self.read += count;
+        if let Some(rest) = self.unread.front_mut().filter(|it| it.end - it.start >= count) {
+            rest.start += count;
+            return RowNumbers::Places(rest.start - count..rest.start);
+        }
+        let mut places = Vec::from_iter(self.unread.iter_mut().flatten().take(count as usize));
+        // Pages with more rows than the footer declares are refused at their end.
+        places.resize(count as usize, 0);
+        self.unread.drain(..self.unread.iter().take_while(|it| it.is_empty()).count());
+        RowNumbers::Listed(places)
+    }
+}
+
 impl ColumnReader for RowGroups {
+    fn passed_over(&self) -> u64 {
+        self.passed_over
+    }
+
+    fn numbers_rows(&self) -> bool {
+        !self.is_filtered
+    }
+
     fn next(&mut self, _: &[WantedColumn]) -> Result<Option<ColumnBatch>> {
         let Some(batch) = self.file.call(|| self.batches.next().transpose())? else {
-            return match self.is_filtered || self.next_row == self.rows.end {
+            return match self.is_filtered || self.read == self.to_read {
                 true => Ok(None),
                 false => Err(unreadable(
                     &self.file.path,
@@ -157,8 +193,7 @@ impl ColumnReader for RowGroups {
                 )),
             };
         };
-        let rows = self.next_row..self.next_row + batch.num_rows() as u64;
-        self.next_row = rows.end;
+        let rows = self.next_places(batch.num_rows() as u64);
         let column = |supplier: &Supplier| -> Result<Option<ArrayRef>> {
             Ok(match supplier {
                 Supplier::Column(at, None) => Some(batch.column(*at).clone()),
@@ -166,17 +201,16 @@ impl ColumnReader for RowGroups {
                     Some(self.file.call(|| as_iso_wkb(batch.column(*at), *kind))?)
                 }
                 Supplier::RangeIndex(range) => Some(Arc::new(Int64Array::from_iter_values(
-                    rows.clone().map(|it| range.label(it)),
+                    (0..batch.num_rows()).map(|row| range.label(rows.number(row))),
                 ))),
                 Supplier::Nothing => None,
             })
         };
         Ok(Some(ColumnBatch {
             columns: self.suppliers.iter().map(column).collect::<Result<_>>()?,
-            rows: RowNumbers::Places(rows),
+            rows,
             bytes: batch.num_rows() * self.row_size,
-            progress: (self.next_row - self.rows.start) as f32
-                / (self.rows.end - self.rows.start).max(1) as f32,
+            progress: self.read as f32 / self.to_read.max(1) as f32,
         }))
     }
 }

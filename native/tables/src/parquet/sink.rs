@@ -25,7 +25,7 @@ use parquet::file::writer::SerializedFileWriter;
 use super::category_chunk::CategoryChunk;
 use super::column_order::OlderOrder;
 use super::covering;
-use super::geo_metadata::{self, Contents};
+use crate::geo_metadata::{self, Contents};
 use crate::results::projection::TextValues;
 use crate::results::sink::{Output, Sink, SinkFormat};
 use crate::rows::result_schema::ResultSchema;
@@ -273,7 +273,7 @@ impl<'a> ParquetSink<'a> {
             (self.fields(), self.file.into_inner().unwrap_or_else(PoisonError::into_inner));
         let OpenFile { mut writer, contents, .. } = file.ok_or_else(not_open)?;
         let mut metadata = self.schema.arrow.metadata().clone();
-        if let Some(geo) = geo_metadata::write(self.schema, &contents) {
+        if let Some(geo) = geo_metadata::write(self.schema, Some(&contents)) {
             metadata.insert(geo_metadata::KEY.to_owned(), geo);
         }
         let schema = Schema::new_with_metadata(fields, metadata);

@@ -1,18 +1,14 @@
 //! The table that a Parquet file holds.
 
-use std::sync::Arc;
-
 use arrow_array::RecordBatch;
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::{DataType, Field};
 use gridwright_crs::Crs;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_text::column_options::ColumnOptions;
 
 use super::file::ParquetFile;
-use super::geo_metadata::Declared;
-use crate::rows::column_choice::Candidates;
-use crate::rows::schema::{GeometrySource, TableSchema};
-use crate::types::metadata::schema_for;
+use crate::geo_metadata::Declared;
+use crate::rows::schema::TableSchema;
 use crate::types::pandas::RangeIndex;
 
 impl ParquetFile {
@@ -25,6 +21,16 @@ impl ParquetFile {
             .filter(|_| !is_ours)?;
         Some((range.column(&self.columns.carried), range))
             .filter(|it| self.columns.carried.find(&it.0).is_none())
+    }
+
+    /// A CRS that cannot be understood is an error, unless one is `chosen` in its place.
+    pub fn declared(&self, chosen: Option<&Crs>) -> Result<Declared> {
+        let entries = self.footer.metadata().file_metadata().key_value_metadata();
+        let entry = |key: &str| entries?.iter().find(|it| it.key == key)?.value.as_deref();
+        let types = self.footer.parquet_schema().root_schema().get_fields();
+        let logical_type = |at: usize| types.get(at)?.get_basic_info().logical_type_ref();
+        Declared::of(self.footer.schema(), entry, logical_type, chosen)
+            .map_err(|it| Error::input(&self.path, it))
     }
 
     /// For a file of an index, whose categories are in the manifest.
@@ -49,21 +55,16 @@ impl ParquetFile {
         options: &ColumnOptions,
         first_rows: &dyn Fn() -> Result<Option<RecordBatch>>,
     ) -> Result<TableSchema> {
-        let Declared { columns, primary, covering, .. } = Declared::of(self, options.crs.as_ref())
-            .map_err(|problem| Error::input(&self.path, problem))?;
-        fields.retain(|field| Some(field.name()) != covering.as_ref());
         let mut metadata = self.footer.schema().metadata().clone();
         if let Some((column, range)) = self.range_index().filter(|(_, range)| !range.is_default()) {
             range.note_as(&column, &mut metadata);
             fields.push(Field::new(column, DataType::Int64, true));
         }
-        let own = Schema::new_with_metadata(fields, metadata);
-        let table = TableSchema {
-            arrow: Arc::new(schema_for(own.fields().clone(), &[&own])),
-            further: columns,
-            covering,
-            ..TableSchema::new(Vec::new(), GeometrySource::Encoded(0), Crs::Unknown)
-        };
-        Candidates { name: &self.path, table, primary, first_rows }.choose(options)
+        self.declared(options.crs.as_ref())?.table(
+            &self.path,
+            (fields, metadata),
+            first_rows,
+            options,
+        )
     }
 }

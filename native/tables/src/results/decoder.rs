@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::builder::BinaryBuilder;
 use arrow_array::{ArrayRef, UInt32Array};
-use arrow_schema::Field;
+use arrow_schema::{DataType, Field};
 use arrow_select::take::take;
 use gridwright_geometry::malformed::Malformed;
 use gridwright_records::source::RecordForm;
@@ -39,15 +39,28 @@ enum Method<'a> {
 impl<'a> Decoder<'a> {
     /// For records that are read with `schema`, in the projection's form.
     pub fn new(name: &'a str, schema: &'a Schema, projection: &'a Projection) -> Result<Self> {
-        let builder =
-            || ColumnBuilder::new(schema, &projection.table).map_err(|it| Error::input(name, it));
+        let builder = |table: &TableSchema| {
+            ColumnBuilder::new(schema, table).map_err(|it| Error::input(name, it))
+        };
         let method = match schema {
             Schema::Text(layout) if projection.is_verbatim => {
                 Method::Split(layout, RowMaker::new(layout).into())
             }
-            Schema::Text(layout) => Method::Parse(builder()?.into(), RowMaker::new(layout).into()),
+            Schema::Text(layout) => {
+                // What nobody takes stays bytes, which is quick, and cannot fail.
+                let mut fields = projection.table.own_fields();
+                for (_, field) in
+                    fields.iter_mut().enumerate().filter(|(at, _)| !projection.columns.contains(at))
+                {
+                    field.set_data_type(DataType::Binary);
+                }
+                Method::Parse(
+                    builder(&projection.table.clone().with_fields(fields))?.into(),
+                    RowMaker::new(layout).into(),
+                )
+            }
             Schema::Table(_) if projection.form(schema) == RecordForm::Row => {
-                Method::Rows(builder()?.into())
+                Method::Rows(builder(&projection.table)?.into())
             }
             Schema::Table(read) => {
                 let place = |&column: &usize| match column == projection.geometry_column() {
@@ -105,7 +118,7 @@ impl<'a> Decoder<'a> {
         self.decode(records, &Vec::from_iter(0..records.len() as u32))
     }
 
-    fn parse(&mut self, records: &[&[u8]]) -> Result<Vec<ArrayRef>> {
+    pub(crate) fn parse(&mut self, records: &[&[u8]]) -> Result<Vec<ArrayRef>> {
         let (name, projection, mut rows) = (self.name, self.projection, ByteList::default());
         let malformed = |cause: Malformed, record: &[u8]| {
             let remedy = if cause == Malformed::TooManyColumns {
@@ -158,13 +171,10 @@ fn gather(
         records.columns.gather(&Vec::from_iter(places.iter().copied().flatten()), &numbers)?;
     if let Some(made) = places.iter().position(Option::is_none) {
         let sources = records.columns.gather(read.source_columns(), &numbers)?;
-        let geometries = Geometries::new(read, &Vec::from_iter(&sources))?;
-        let (mut column, mut scratch) = (BinaryBuilder::new(), Vec::new());
-        // The source has refused or set aside each row whose geometry is malformed.
-        (0..numbers.len()).for_each(|row| {
-            column.append_option(geometries.wkb(row, &mut scratch).unwrap_or(None))
-        });
-        columns.insert(made, Arc::new(column.finish()));
+        columns.insert(
+            made,
+            Geometries::new(read, &Vec::from_iter(&sources))?.as_column(numbers.len()),
+        );
     }
     Ok(columns)
 }
@@ -191,8 +201,8 @@ impl<'a> Splitter<'a> {
         );
         Self {
             layout,
-            takes_every_field: (0..places.len())
-                .all(|at| places[at].is_some() || projection.is_geometry(at)),
+            takes_every_field: !projection.is_of_filter
+                && (0..places.len()).all(|at| places[at].is_some() || projection.is_geometry(at)),
             made_geometry: place(geometry).filter(|_| !projection.is_kept_as_text(geometry)),
             places,
             columns: projection

@@ -2,8 +2,13 @@
 
 use std::collections::HashMap;
 
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BinaryArray};
 use arrow_schema::{DataType, Field};
 use gridwright_records::source::RecordForm;
+use gridwright_runtime::error::excerpt;
+use gridwright_sql::evaluate::Failure;
+use gridwright_text::coordinates::ungrouped;
 use gridwright_text::layout::columns::Columns;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +16,9 @@ use crate::rows::field_marks::RAW_TEXT_KEY;
 use crate::rows::result_schema::ResultSchema;
 use crate::rows::schema::{GeometryColumn, GeometrySource, TableSchema};
 use crate::schema::Schema;
+use crate::types::carried::plain_type;
+use crate::types::parse;
+use crate::types::value_types::type_name;
 
 /// What the values of delimited text become.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +54,12 @@ pub struct Projection {
     own_columns: usize,
     /// The column of WKT that a table's geometry is made from.
     geometry_text: Option<usize>,
+    /// The columns that such a geometry is made from, if they are known.
+    pub made_from: Vec<usize>,
+    /// Whether its columns have their types only from their values.
+    pub is_of_text: bool,
+    /// The mark between the thousands of its coordinates.
+    pub(crate) thousands: Option<char>,
     values: TextValues,
     pub(crate) is_verbatim: bool,
     /// Those that the result takes, each once.
@@ -54,6 +68,10 @@ pub struct Projection {
     pub has_whole_rows: bool,
     /// Whether the result has its geometry in another CRS, and so needs more than the text of it.
     pub is_reprojected: bool,
+    /// Whether the result has no use for the text of its geometry.
+    pub needs_wkb: bool,
+    /// Whether its columns are only tested, so that one which it lacks is not lost.
+    pub(crate) is_of_filter: bool,
 }
 
 impl Projection {
@@ -66,7 +84,16 @@ impl Projection {
                 _ => (own.encoded_column().is_none(), None),
             },
         };
+        let (made_from, layout) = match schema {
+            Schema::Text(layout) => (layout.columns.numbers(), Some(layout)),
+            Schema::Table(own) => (own.source_columns(), None),
+        };
         Self {
+            made_from: if is_made { made_from.into() } else { Vec::new() },
+            is_of_text: layout.is_some(),
+            thousands: layout.and_then(|it| it.thousands),
+            needs_wkb: false,
+            is_of_filter: false,
             own_columns: table.fields().len() - usize::from(is_made),
             table,
             geometry_text,
@@ -111,12 +138,12 @@ impl Projection {
     pub(crate) fn is_kept_as_text(&self, column: usize) -> bool {
         self.is_verbatim
             && column < self.own_columns
-            && !(self.is_reprojected && column == self.geometry_column())
+            && !((self.is_reprojected || self.needs_wkb) && column == self.geometry_column())
     }
 
     /// A column as the result has it.
     pub fn describe(&self, column: usize) -> (Field, Option<GeometryColumn>) {
-        let field = self.table.fields()[column].as_ref().clone();
+        let field = &self.table.fields()[column];
         if self.is_kept_as_text(column) {
             let metadata = HashMap::from([(RAW_TEXT_KEY.into(), "true".into())]);
             return (
@@ -124,10 +151,50 @@ impl Projection {
                 None,
             );
         }
+        self.describe_typed(column)
+    }
+
+    /// The type that a `Decoder` gives for one of its `columns`, by its place among them.
+    pub fn plain_type(&self, place: usize) -> DataType {
+        plain_type(self.describe(self.columns[place]).0.data_type())
+    }
+
+    /// A column as an expression has it.
+    pub fn describe_typed(&self, column: usize) -> (Field, Option<GeometryColumn>) {
+        let field = self.table.fields()[column].as_ref().clone();
         match column == self.geometry_column() {
             true => (field, Some(self.table.primary.clone())),
             false => (field.clone(), self.table.further.get(field.name()).cloned()),
         }
+    }
+
+    /// From the values that a `Decoder` gives for a column to those that `describe_typed` says.
+    pub fn typed(&self, column: usize, values: &ArrayRef) -> Result<ArrayRef, Failure> {
+        let (field, Some(texts)) = (
+            &self.table.fields()[column],
+            values.as_binary_opt::<i32>().filter(|_| self.is_kept_as_text(column)),
+        ) else {
+            return Ok(values.clone());
+        };
+        let parse = |texts: &BinaryArray| match self
+            .thousands
+            .filter(|_| self.made_from.contains(&column))
+        {
+            Some(mark) => {
+                let plain = Vec::from_iter(texts.iter().map(|it| Some(ungrouped(it?, mark as u8))));
+                parse::column(field.data_type(), plain.iter().map(Option::as_deref))
+            }
+            None => parse::column(field.data_type(), texts.iter()),
+        };
+        parse(texts).map_err(|_| {
+            let row = (0..texts.len()).find(|&row| parse(&texts.slice(row, 1)).is_err()).unwrap_or(0);
+            let (name, value) = (field.name(), excerpt(texts.value(row)));
+            let problem = match str::from_utf8(texts.value(row)) {
+                Ok(_) => format!("the column {name:?} is of the type {}, and cannot hold {value:?}", type_name(field.data_type())),
+                Err(_) => format!("the column {name:?} has {value:?}, which is not UTF-8; name the file's encoding"),
+            };
+            Failure { row, problem, probe: None }
+        })
     }
 
     /// The result of just its columns, under their own names.

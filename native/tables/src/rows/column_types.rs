@@ -66,6 +66,20 @@ impl ColumnTypes {
         }
     }
 
+    /// Whether no further record could give a column of delimited text another type.
+    pub fn is_settled(&self, layout: &Layout, column: usize) -> bool {
+        let is_text = |&bits: &u16| bits != 0 && ValueType::inferred_from(bits).is_none();
+        self.by_position.get(column).is_some_and(is_text)
+            || layout.type_of(&ColumnKey::Position(column)).is_some()
+    }
+
+    /// Whether these records have only nulls in a column of their table.
+    pub fn lacks_values(&self, column: usize, field: &Field) -> bool {
+        let of_member =
+            field.metadata().get(MEMBER_KEY).map(|key| self.by_key.get(key).map(|it| it.1));
+        of_member.unwrap_or(self.by_position.get(column).copied()).unwrap_or(0) == 0
+    }
+
     /// The table that holds these records.
     pub fn table(&self, layout: &Layout) -> Result<TableSchema> {
         let names =

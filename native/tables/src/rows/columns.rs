@@ -124,6 +124,13 @@ impl Geometries {
         })
     }
 
+    /// So many rows as WKB. One that is malformed is null, since a source refuses it or sets it aside.
+    pub fn as_column(&self, rows: usize) -> ArrayRef {
+        let (mut column, mut scratch) = (BinaryBuilder::new(), Vec::new());
+        (0..rows).for_each(|row| column.append_option(self.wkb(row, &mut scratch).unwrap_or(None)));
+        Arc::new(column.finish())
+    }
+
     /// A row's geometry, which is built in `scratch` if need be.
     #[inline(always)]
     pub fn wkb<'a>(

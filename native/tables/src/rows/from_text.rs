@@ -78,7 +78,7 @@ impl RowMaker {
     }
 
     /// The row for a line whose box is `bounds`.
-    fn row(&mut self, line: &[u8], bounds: Option<&Rect>) -> Result<RowRecord<'_>, Malformed> {
+    pub fn row(&mut self, line: &[u8], bounds: Option<&Rect>) -> Result<RowRecord<'_>, Malformed> {
         self.wkb.clear();
         self.values.clear();
         match bounds {
@@ -215,6 +215,10 @@ impl BatchSink for AsRows<'_> {
         self.sink.take(Batch { spans, bytes: &records, ..batch })?;
         self.maker.records = records;
         Ok(())
+    }
+
+    fn filter_out(&mut self, count: u64) {
+        self.sink.filter_out(count);
     }
 
     fn set_aside(&mut self, line: &[u8], reason: SetAside) -> Result<()> {

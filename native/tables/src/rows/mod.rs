@@ -13,6 +13,7 @@ pub mod record;
 mod reprojector;
 pub mod result_schema;
 pub mod schema;
+pub mod selected;
 pub(crate) mod sort;
 pub(crate) mod source;
 mod text_columns;

@@ -2,13 +2,18 @@
 
 use std::sync::Arc;
 
+use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
+use arrow_cast::cast;
 use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_select::concat::concat;
 use gridwright_crs::Crs;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::record::ArrowResult;
 use super::schema::{GeometryColumn, TableSchema, load_arrow, save_arrow};
 use crate::types::carried::plain_type;
+use crate::types::categories;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ResultSchema {
@@ -70,6 +75,19 @@ impl ResultSchema {
         let fields = Vec::from_iter(self.fields().zip(&self.geometries).map(marked));
         Arc::new(Schema::new_with_metadata(fields, self.arrow.metadata().clone()))
     }
+}
+
+/// A batch that has the plain types of `schema`, with the declared ones. A dictionary starts with its categories.
+pub fn as_declared(schema: &SchemaRef, batch: &RecordBatch) -> ArrowResult<RecordBatch> {
+    let declared = |(column, field): (&ArrayRef, &Arc<Field>)| {
+        let Some(list) = categories::of(field) else { return cast(column, field.data_type()) };
+        let list = cast(&StringArray::from(list), column.data_type())?;
+        Ok(cast(&concat(&[&list, column])?, field.data_type())?.slice(list.len(), column.len()))
+    };
+    RecordBatch::try_new(
+        schema.clone(),
+        batch.columns().iter().zip(schema.fields()).map(declared).collect::<ArrowResult<_>>()?,
+    )
 }
 
 fn extension_metadata(geometry: &GeometryColumn) -> Value {

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
+use arrow_buffer::BooleanBuffer;
 use arrow_schema::ArrowError;
 use gridwright_geometry::malformed::Malformed;
 use gridwright_geometry::outline::{Kind, Parsed};
@@ -17,6 +18,7 @@ use gridwright_records::policy::{Placement, RecordPolicy};
 use gridwright_records::source::{RecordForm, Source};
 use gridwright_records::unreadable::guarded;
 use gridwright_runtime::error::{Error, Place, Result};
+use gridwright_runtime::units::MIB;
 use gridwright_text::parser::Parser;
 
 use super::columns::{Geometries, ValueCodec};
@@ -25,11 +27,17 @@ use super::reprojector::Reprojector;
 use super::result_schema::ResultSchema;
 use super::schema::TableSchema;
 use super::to_text::RowPrinter;
-use super::wanted::WantedColumn;
+use super::wanted::{WantedColumn, own_columns, tested_places};
 use crate::input::ReadOptions;
+use crate::row_filter::RowFilter;
 
 /// So many rows spread the cost of a batch, and still fit the processor's cache.
 pub(crate) const MOST_BATCH_ROWS: usize = 2048;
+
+/// How many rows of so many bytes make a batch.
+pub(crate) fn batch_rows(row_size: usize) -> usize {
+    (MIB / row_size.max(1)).clamp(1, MOST_BATCH_ROWS)
+}
 
 /// Some rows of a file.
 pub(crate) struct ColumnBatch {
@@ -46,6 +54,8 @@ pub(crate) struct ColumnBatch {
 pub(crate) enum RowNumbers {
     /// Their places in the file, counted from 0.
     Places(Range<u64>),
+    /// Such places, with gaps.
+    Listed(Vec<u64>),
     Keys(Vec<i64>),
 }
 
@@ -53,14 +63,24 @@ impl RowNumbers {
     fn len(&self) -> usize {
         match self {
             Self::Places(places) => (places.end - places.start) as usize,
+            Self::Listed(places) => places.len(),
             Self::Keys(keys) => keys.len(),
+        }
+    }
+
+    /// A row's place, or its key.
+    pub fn number(&self, row: usize) -> u64 {
+        match self {
+            Self::Places(places) => places.start + row as u64,
+            Self::Listed(places) => places[row],
+            Self::Keys(keys) => keys[row] as u64,
         }
     }
 
     pub fn place(&self, name: &str, row: usize) -> Place {
         match self {
-            Self::Places(places) => Place::Row(name.into(), places.start + row as u64 + 1),
             Self::Keys(keys) => Place::Key(name.into(), keys[row]),
+            _ => Place::Row(name.into(), self.number(row) + 1),
         }
     }
 }
@@ -68,11 +88,26 @@ impl RowNumbers {
 /// Reads a file's columns.
 pub(crate) trait ColumnReader: Send {
     fn next(&mut self, wanted: &[WantedColumn]) -> Result<Option<ColumnBatch>>;
+
+    /// How many rows it does not read, since none of them can pass the filter.
+    fn passed_over(&self) -> u64 {
+        0
+    }
+
+    /// False if it reads only some rows of a page, so that their numbers mean nothing.
+    fn numbers_rows(&self) -> bool {
+        true
+    }
 }
 
 pub(crate) struct TableSource {
     reader: Box<dyn ColumnReader>,
     wanted: Vec<WantedColumn>,
+    /// So many of them are the records' own.
+    own_columns: usize,
+    /// With its `tested_places`.
+    filter: Option<(Arc<RowFilter>, Vec<Option<usize>>)>,
+    passed_over: u64,
     path: String,
     schema: TableSchema,
     printed: Arc<ResultSchema>,
@@ -107,7 +142,10 @@ impl TableSource {
         let unsupported =
             |cause| Error::input(path, format!("a column's type is not supported: {cause}"));
         Ok(Box::new(Self {
+            passed_over: reader.passed_over(),
             reader: Box::new(reader),
+            own_columns: own_columns(schema, options.form).len(),
+            filter: options.filter.map(|it| (it.clone(), tested_places(it, &wanted))),
             wanted,
             path: path.into(),
             schema: schema.clone(),
@@ -156,13 +194,35 @@ impl TableSource {
         }
     }
 
+    /// `None` if there is no filter.
+    fn passing(
+        &self,
+        arrays: &[ArrayRef],
+        geometries: &Geometries,
+        rows: &RowNumbers,
+    ) -> Result<Option<BooleanBuffer>> {
+        let Some((filter, places)) = &self.filter else { return Ok(None) };
+        let column = |place: &Option<usize>| {
+            place.map_or_else(|| geometries.as_column(rows.len()), |at| arrays[at].clone())
+        };
+        filter.holds(&Vec::from_iter(places.iter().map(column)), rows.len()).map(Some).map_err(
+            |failure| {
+                let place = self
+                    .reader
+                    .numbers_rows()
+                    .then(|| rows.place(&self.path, failure.row).to_string());
+                Error::input(place.as_ref().unwrap_or(&self.path), failure.remedied())
+            },
+        )
+    }
+
     fn pass_on(
         &mut self,
-        arrays: &[ArrayRef],
+        all_arrays: &[ArrayRef],
         rows: &RowNumbers,
         sink: &mut dyn BatchSink,
     ) -> Result<()> {
-        let path = self.path.clone();
+        let (path, arrays) = (self.path.clone(), &all_arrays[..self.own_columns]);
         let failed = |cause: ArrowError| {
             Error::input(&path, format!("its rows cannot be converted: {cause}"))
         };
@@ -172,6 +232,8 @@ impl TableSource {
             false => arrays.iter().collect(),
         };
         let geometries = Geometries::new(&self.schema, &sources).map_err(failed)?;
+        let passing = self.passing(all_arrays, &geometries, rows)?;
+        sink.filter_out(passing.as_ref().map_or(0, |it| it.len() - it.count_set_bits()) as u64);
         let values = match self.form {
             RecordForm::Row => self.codec.encode(arrays).map_err(failed)?,
             _ => None,
@@ -188,6 +250,9 @@ impl TableSource {
         let (mut scratch, mut count) = (Vec::new(), 0);
         self.bytes.clear();
         for row in 0..sources[0].len() {
+            if passing.as_ref().is_some_and(|it| !it.value(row)) {
+                continue;
+            }
             if count == BATCH_SIZE {
                 self.hand_over(std::mem::take(&mut count), sink)?;
             }
@@ -294,6 +359,7 @@ impl TableSource {
 
 impl Source for TableSource {
     fn read(&mut self, sink: &mut dyn BatchSink) -> Result<Option<usize>> {
+        sink.filter_out(std::mem::take(&mut self.passed_over));
         let Some(batch) = guarded(&self.path, || self.reader.next(&self.wanted))? else {
             return Ok(None);
         };
@@ -304,8 +370,10 @@ impl Source for TableSource {
         };
         let arrays: Vec<ArrayRef> =
             guarded(&self.path, || columns.into_iter().zip(&self.wanted).map(conform).collect())?;
-        let read: usize =
-            arrays.iter().map(|it| it.to_data().get_slice_memory_size().unwrap_or(0)).sum();
+        let read: usize = arrays[..self.own_columns]
+            .iter()
+            .map(|it| it.to_data().get_slice_memory_size().unwrap_or(0))
+            .sum();
         self.progress = progress;
         sink.expect_unread((bytes.saturating_sub(read) / rows.len().max(1)) as u64);
         self.pass_on(&arrays, &rows, sink).map(|()| Some(bytes))

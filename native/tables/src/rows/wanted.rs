@@ -16,6 +16,8 @@ use gridwright_runtime::setting::Setting;
 
 use super::columns::{as_iso_wkb, srids, texts};
 use super::schema::TableSchema;
+use crate::input::ReadOptions;
+use crate::row_filter::RowFilter;
 use crate::types::carried::{is_bytes, plain_type};
 use crate::types::categories;
 use crate::types::convert::{converted, first_that_would_change};
@@ -38,15 +40,31 @@ pub(crate) struct WantedColumn {
     type_origins: Vec<String>,
 }
 
-/// Those of the schema; under `RecordForm::Geometry`, only its `source_columns`.
+/// The columns of the records. Under `RecordForm::Geometry` those are only the `source_columns`.
+pub(crate) fn own_columns(schema: &TableSchema, form: RecordForm) -> Vec<usize> {
+    match form {
+        RecordForm::Geometry => schema.source_columns().into(),
+        _ => (0..schema.fields().len()).collect(),
+    }
+}
+
+/// For each column that the filter tests, its place among the `wanted`, unless it is a geometry that is made.
+pub(crate) fn tested_places(filter: &RowFilter, wanted: &[WantedColumn]) -> Vec<Option<usize>> {
+    let place = |(table, at): (&TableSchema, usize)| {
+        wanted.iter().position(|it| it.field.name() == table.fields()[at].name())
+    };
+    filter.table_columns().map(|it| place(it?)).collect()
+}
+
+/// The `own_columns`, and then those that only the filter needs.
 pub(crate) fn wanted_columns(
     split: &FileSplit,
     framing: &TableFraming,
     origin: Origin,
     schema: &TableSchema,
-    form: RecordForm,
+    options: ReadOptions,
 ) -> Vec<WantedColumn> {
-    let column = |at: usize| {
+    let column = |schema: &TableSchema, at: usize| {
         let (field, is_primary) = (&schema.fields()[at], Some(at) == schema.encoded_column());
         let is_geometry = is_primary || schema.further.contains_key(field.name());
         WantedColumn {
@@ -67,10 +85,14 @@ pub(crate) fn wanted_columns(
             type_origins: schema.type_origins.get(field.name()).cloned().unwrap_or_default(),
         }
     };
-    match form {
-        RecordForm::Geometry => schema.source_columns().iter().copied().map(column).collect(),
-        _ => (0..schema.fields().len()).map(column).collect(),
+    let mut wanted =
+        Vec::from_iter(own_columns(schema, options.form).into_iter().map(|at| column(schema, at)));
+    for (table, at) in options.filter.iter().flat_map(|it| it.table_columns()).flatten() {
+        if wanted.iter().all(|it| it.field.name() != table.fields()[at].name()) {
+            wanted.push(column(table, at));
+        }
     }
+    wanted
 }
 
 impl WantedColumn {

@@ -160,7 +160,7 @@ fn open(open: OpenSplit, framing: &TableFraming, options: ReadOptions) -> Result
     let rows = Rows { name: layer.name.clone(), shapes, attributes, geometry, next_row: 0 };
     TableSource::boxed(
         rows,
-        wanted_columns(split, framing, origin, schema, options.form),
+        wanted_columns(split, framing, origin, schema, options),
         &layer.name,
         &split.crs,
         schema,

@@ -227,4 +227,9 @@ impl Layout {
             && self.columns != Columns::GeoJson
             && self.other_encoding().is_none()
     }
+
+    /// Whether its numbers have a decimal point, and nothing between their thousands.
+    pub fn has_plain_numbers(&self) -> bool {
+        self.decimal_mark != DecimalMark::Comma && self.thousands.is_none()
+    }
 }

@@ -3,18 +3,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use arrow_schema::Field;
+use arrow_array::RecordBatch;
+use arrow_schema::{Field, Metadata, Schema};
 use gridwright_crs::Crs;
 use gridwright_geometry::outline::{Axes, Kind};
 use gridwright_geometry::rect::Rect;
+use gridwright_runtime::error::Result;
 use gridwright_runtime::message::Message;
+use gridwright_text::column_options::ColumnOptions;
 use parquet::basic::LogicalType;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::file::ParquetFile;
+use crate::rows::column_choice::Candidates;
 use crate::rows::result_schema::ResultSchema;
-use crate::rows::schema::GeometryColumn;
+use crate::rows::schema::{GeometryColumn, GeometrySource, TableSchema};
+use crate::types::metadata::schema_for;
 
 pub(crate) const KEY: &str = "geo";
 pub(crate) const COVERING_FIELDS: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
@@ -36,9 +40,13 @@ pub(crate) struct Declared {
 
 impl Declared {
     /// A CRS that cannot be understood is an error, unless one is `chosen` in its place.
-    pub fn of(file: &ParquetFile, chosen: Option<&Crs>) -> Result<Self, Message> {
-        let entries = file.footer.metadata().file_metadata().key_value_metadata();
-        let entry = |key: &str| entries?.iter().find(|it| it.key == key)?.value.as_deref();
+    /// `entry` looks up the file's metadata, and `logical_type` gives that of a column of Parquet.
+    pub fn of<'a>(
+        schema: &Schema,
+        entry: impl Fn(&str) -> Option<&'a str> + Copy,
+        logical_type: impl Fn(usize) -> Option<&'a LogicalType>,
+        chosen: Option<&Crs>,
+    ) -> Result<Self, Message> {
         let geo = entry(KEY).map_or(Ok(Geo::default()), serde_json::from_str::<Geo>);
         let geo = geo.map_err(|cause| format!("its GeoParquet metadata is damaged: {cause}"))?;
         let crs = |crs: &Value| {
@@ -52,10 +60,9 @@ impl Declared {
             parsed.or_else(|problem| Crs::choose(chosen, Err(format!("its CRS: {problem}"))))
         };
         let mut columns = BTreeMap::new();
-        let types = file.footer.parquet_schema().root_schema().get_fields();
-        for (field, parquet_type) in file.footer.schema().fields().iter().zip(types) {
+        for (at, field) in schema.fields().iter().enumerate() {
             let described = (geo.columns.get(field.name()).cloned())
-                .or_else(|| of_logical_type(parquet_type.get_basic_info().logical_type_ref()?))
+                .or_else(|| of_logical_type(logical_type(at)?))
                 .or_else(|| of_extension_type(field));
             let Some(described) = described else { continue };
             let geoarrow = match described["encoding"].as_str().unwrap_or_default() {
@@ -84,16 +91,35 @@ impl Declared {
         }
         let description = geo.primary_column.as_ref().and_then(|name| geo.columns.get(name));
         let description = description.cloned().unwrap_or_default();
-        let covering = covering_of(&description, file);
+        let covering = covering_of(&description, schema);
         Ok(Self { columns, primary: geo.primary_column, covering, description })
+    }
+
+    /// The table of the file called `name`, which has these `fields` and this `metadata`.
+    pub fn table(
+        self,
+        name: &str,
+        (mut fields, metadata): (Vec<Field>, Metadata),
+        first_rows: &dyn Fn() -> Result<Option<RecordBatch>>,
+        options: &ColumnOptions,
+    ) -> Result<TableSchema> {
+        let Self { columns, primary, covering, .. } = self;
+        fields.retain(|field| Some(field.name()) != covering.as_ref());
+        let own = Schema::new_with_metadata(fields, metadata);
+        let table = TableSchema {
+            arrow: schema_for(own.fields().clone(), &[&own]).into(),
+            further: columns,
+            covering,
+            ..TableSchema::new(Vec::new(), GeometrySource::Encoded(0), Crs::Unknown)
+        };
+        Candidates { name, table, primary, first_rows }.choose(options)
     }
 }
 
 /// The column that holds nothing but the geometries' boxes.
-fn covering_of(description: &Value, file: &ParquetFile) -> Option<String> {
+fn covering_of(description: &Value, schema: &Schema) -> Option<String> {
     let name = description["covering"]["bbox"]["xmin"][0].as_str()?;
-    let arrow_schema::DataType::Struct(fields) =
-        file.footer.schema().field_with_name(name).ok()?.data_type()
+    let arrow_schema::DataType::Struct(fields) = schema.field_with_name(name).ok()?.data_type()
     else {
         return None;
     };
@@ -169,15 +195,15 @@ fn describe(column: &GeometryColumn) -> Value {
     description
 }
 
-/// The value of the `geo` key, if there are geometries.
-pub(crate) fn write(schema: &ResultSchema, contents: &Contents) -> Option<String> {
+/// The value of the `geo` key, if there are geometries. A file with `contents` has a covering.
+pub(crate) fn write(schema: &ResultSchema, contents: Option<&Contents>) -> Option<String> {
     let described = schema.arrow.fields().iter().zip(&schema.geometries);
     let mut columns = Value::from_iter(
         described.filter_map(|(field, it)| Some((field.name().clone(), describe(it.as_ref()?)))),
     );
     let first = schema.geometries.iter().position(Option::is_some)?;
     let name = schema.arrow.field(schema.primary.unwrap_or(first)).name();
-    if schema.primary.is_some() {
+    if let Some(contents) = contents.filter(|_| schema.primary.is_some()) {
         let primary = &mut columns[name];
         primary["geometry_types"] = contents.type_names().into();
         if contents.bounds.is_usable() {
