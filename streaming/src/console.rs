@@ -25,6 +25,16 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
         .map_err(Error::io("write", STDOUT))
 }
 
+/// A terminal would obey the escapes among the bytes of a user's values.
+pub fn check_takes_bytes() -> Result<()> {
+    match io::stdout().is_terminal() {
+        true => Err(Error::usage(
+            "an Arrow stream is not for a terminal; pipe it to a program, or give --output",
+        )),
+        false => Ok(()),
+    }
+}
+
 /// Hadoop obeys stderr lines that start with `reporter:`, and a terminal obeys escapes. A message
 /// may quote a user's text, so it can do neither.
 pub fn defused(message: impl Display) -> String {

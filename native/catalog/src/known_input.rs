@@ -32,6 +32,11 @@ pub struct InputReading {
     /// Those of a table that gave the geometry.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub columns: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub select: Option<String>,
+    /// Of the condition, whose values may be private.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub condition: Option<Digest>,
 }
 
 /// One task's part of an input, whose digest and records add up with those of the other parts.

@@ -34,6 +34,9 @@ pub struct Manifest {
     /// By the files' names. The first release wrote none.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub checksums: BTreeMap<String, Checksum>,
+    /// The records that failed the condition of the job that has just made it.
+    #[serde(skip)]
+    pub filtered: u64,
     /// Whether the build has written `_inputs.json`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_input_list: bool,

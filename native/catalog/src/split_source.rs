@@ -147,6 +147,10 @@ impl BatchSink for Filtered<'_> {
         }
     }
 
+    fn filter_out(&mut self, count: u64) {
+        self.sink.filter_out(count);
+    }
+
     fn wants(&self, bounds: &Rect, record: &[u8]) -> bool {
         self.passes(bounds, record)
     }

@@ -3,6 +3,7 @@
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::message;
 use gridwright_runtime::setting::Setting;
+use gridwright_storage::Entry;
 use gridwright_storage::path::{is_hidden, join, split_name, split_root};
 use gridwright_storage::store::Store;
 use gridwright_storage::{Durability, owner};
@@ -258,14 +259,20 @@ impl Staging {
         Err(if is_taken && !replaces { Error::Exists(self.output.clone()) } else { error })
     }
 
-    /// Publishes the output of a map-only job, if each of its tasks wrote its file.
-    pub fn publish_parts(self, tasks: usize) -> Result<()> {
-        let entries = self.store.list(&self.dir())?;
-        let parts = entries.iter().filter(|entry| !is_hidden(&entry.name)).count();
-        if parts != tasks {
-            let problem = format!("only {parts} of the job's {tasks} map tasks finished");
+    /// The files of a map-only job, if each of its tasks wrote its own.
+    pub fn parts(&self, tasks: usize) -> Result<Vec<Entry>> {
+        let mut parts = self.store.list(&self.dir())?;
+        parts.retain(|entry| !is_hidden(&entry.name));
+        if parts.len() != tasks {
+            let problem = format!("only {} of the job's {tasks} map tasks finished", parts.len());
             return Err(Error::damaged(&self.output, format!("{problem}, so it is not written")));
         }
+        Ok(parts)
+    }
+
+    /// Publishes a directory that is no index.
+    pub fn publish_files(self) -> Result<()> {
+        let entries = self.store.list(&self.dir())?;
         self.store.sync_all(&self.dir(), &Vec::from_iter(entries.iter().map(|it| &it.name)))?;
         self.put_in_place()
     }

@@ -8,7 +8,7 @@ use crate::manifest::Manifest;
 use crate::master::DataFile;
 use crate::statistics::Statistics;
 
-/// What an index holds. The records read are those `indexed` and those `skipped`.
+/// What an index holds. The records read are those `indexed`, `skipped` and `filtered`.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Summary {
@@ -18,6 +18,8 @@ pub struct Summary {
     pub skipped: u64,
     /// Those of them that are in `_skipped`.
     hidden: u64,
+    /// The records that failed the condition.
+    pub filtered: u64,
     schema: Option<Schema>,
     statistics: Statistics,
 }
@@ -28,6 +30,7 @@ impl Summary {
         Self {
             indexed: manifest.indexed,
             skipped: manifest.skipped,
+            filtered: manifest.filtered,
             hidden: manifest.hidden_records(),
             schema: manifest.schema.clone(),
             statistics: Statistics::of_sizes(manifest.partitioning.sindex, files, Some(manifest)),
@@ -35,9 +38,22 @@ impl Summary {
     }
 }
 
+pub(crate) fn write_counts(
+    f: &mut fmt::Formatter<'_>,
+    indexed: u64,
+    skipped: u64,
+    filtered: u64,
+) -> fmt::Result {
+    write!(f, "{} records read: {indexed} indexed, ", indexed + skipped + filtered)?;
+    if filtered > 0 {
+        write!(f, "{filtered} filtered out, ")?;
+    }
+    write!(f, "{skipped} set aside")
+}
+
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { indexed, skipped, hidden, schema, statistics } = self;
+        let Self { indexed, skipped, hidden, filtered, schema, statistics } = self;
         if let Some(schema) = schema {
             writeln!(f, "{schema}")?;
         }
@@ -50,7 +66,7 @@ impl fmt::Display for Summary {
                 layout.omitted_keys
             )?;
         }
-        write!(f, "{} records read: {indexed} indexed, {skipped} set aside", indexed + skipped)?;
+        write_counts(f, *indexed, *skipped, *filtered)?;
         match (skipped - hidden, hidden) {
             (0, 0) => writeln!(f)?,
             (0, _) => writeln!(f, " in _skipped")?,

@@ -212,6 +212,10 @@ pub fn shapefile(data: &[u8]) {
     table_file("a.shp", &Vec::from_iter(["a.shp", "a.dbf", "a.shx"].into_iter().zip(parts)));
 }
 
+pub fn arrow(data: &[u8]) {
+    table_file("a.arrow", &[("a.arrow", data)]);
+}
+
 pub fn parquet(data: &[u8]) {
     table_file("a.parquet", &[("a.parquet", data)]);
 }

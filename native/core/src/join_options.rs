@@ -14,6 +14,7 @@ use gridwright_text::column_options::ColumnOptions;
 use crate::arguments::words_for;
 use crate::crs_options::{ReprojectionOptions, SourceOptions};
 use crate::options::{memory_size, record_size};
+use crate::result_options::ResultOptions;
 use crate::sync_options::SyncOptions;
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -70,9 +71,8 @@ pub struct JoinOptions {
     predicate: Option<Predicate>,
     #[command(flatten)]
     measure: MeasureOptions,
-    /// Only these columns: names, *, left.*, right.*, and AS [default: all but the right geometry]
-    #[arg(long, value_name = "LIST")]
-    select: Option<String>,
+    #[command(flatten)]
+    pub result: ResultOptions,
     #[command(flatten)]
     reprojection: ReprojectionOptions,
     /// Also give the left records that have no partner
@@ -111,10 +111,14 @@ impl JoinOptions {
             .max_record
             .into_iter()
             .fold(join.left_columns(left).right_columns(right), Join::max_record);
-        self.select
-            .as_deref()
+        let join = join
+            .clauses(self.result.clauses())
+            .index_options(self.result.index_settings(self.memory))
+            .overwrite(self.result.overwrite);
+        self.result
+            .limit
             .into_iter()
-            .fold(self.memory.into_iter().fold(join, Join::memory), Join::select)
+            .fold(self.memory.into_iter().fold(join, Join::memory), Join::limit)
     }
 }
 

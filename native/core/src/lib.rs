@@ -29,6 +29,8 @@ mod join_options;
 mod layout_options;
 mod options;
 mod parsing;
+mod query_options;
+mod result_options;
 mod shuffle_settings;
 mod spellings;
 mod sync_options;
@@ -87,6 +89,8 @@ pub mod frontend {
     pub use crate::hadoop_settings::{HadoopSettings, PINNED_SETTINGS};
     pub use crate::join_options::JoinOptions;
     pub use crate::parsing::usage_error;
+    pub use crate::query_options::QueryOptions;
+    pub use crate::result_options::{ResultDestination, ResultOptions};
     pub use crate::spellings::respell;
     pub use crate::sync_options::SyncOptions;
     pub use gridwright_crs::reprojection::SUMMARY_LOG;
@@ -113,8 +117,9 @@ pub mod frontend {
     pub use gridwright_catalog::output_file::OutputFile;
     pub use gridwright_catalog::split::Split;
     pub use gridwright_catalog::staging::{IfExists, Staging};
-    pub use gridwright_jobs::join::distributed::{DistributedJoin, JoinJob};
     pub use gridwright_jobs::query::task::{ScanTask, Scanner};
+    pub use gridwright_jobs::result_job::task::TaskPlan;
+    pub use gridwright_jobs::result_job::{JobOutcome, ResultJob};
     pub use gridwright_runtime::parallel::lock;
     pub use gridwright_runtime::units::{KIB, MIB, parse_size};
     pub use gridwright_storage::access::{Access, AccessChange};

@@ -6,6 +6,7 @@ use gridwright_catalog::staging::IfExists;
 use gridwright_crs::Crs;
 use gridwright_geometry::rect::Rect;
 use gridwright_jobs::build::settings::{BuildSettings, CellChoice};
+use gridwright_jobs::result::clauses::Clauses;
 use gridwright_jobs::writer::options::RecordSettings;
 use gridwright_partition::cell::MAX_CELLS;
 use gridwright_partition::sindex::Sindex;
@@ -31,12 +32,25 @@ use crate::values::one_of;
 #[derive(Debug, Clone, Default, Args)]
 #[command(about = None, long_about = None)]
 pub struct IndexOptions {
-    /// The kind of index [default: str]
-    #[arg(long, value_name = "NAME", value_parser = one_of::<Sindex>(), ignore_case = true)]
-    sindex: Option<Sindex>,
+    #[command(flatten)]
+    cells: CellOptions,
     /// The format of the data files [default: text; for quoted line breaks, csv; for tables, parquet]
     #[arg(long, value_name = "NAME", value_parser = one_of::<Format>(), ignore_case = true)]
     format: Option<Format>,
+    /// Replace the output if it is an index
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+/// The options that choose the cells of an index.
+#[derive(Debug, Clone, Default, PartialEq, Args)]
+#[command(about = None, long_about = None)]
+pub(crate) struct CellOptions {
+    /// The kind of index [default: str]
+    #[arg(long, value_name = "NAME", value_parser = one_of::<Sindex>(), ignore_case = true)]
+    sindex: Option<Sindex>,
     /// How many cells to aim for
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_CELLS as u64))]
     cells: Option<usize>,
@@ -49,20 +63,36 @@ pub struct IndexOptions {
     /// Reuse the cells of a plan or an index, so that two data sets line up
     #[arg(long, value_name = "PLAN|INDEX", conflicts_with_all = ["cells", "block_size", "mbr"])]
     plan: Option<String>,
-    /// Replace the output if it is an index
-    #[arg(long)]
-    overwrite: bool,
     /// The seed of the sample
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    #[command(flatten)]
-    input: InputOptions,
+}
+
+impl CellOptions {
+    pub fn applied_to(&self, settings: BuildSettings) -> BuildSettings {
+        let cells = (self.plan.clone().map(CellChoice::Saved))
+            .or(self.cells.map(CellChoice::Count))
+            .or(self.block_size.map(CellChoice::BlockSize));
+        BuildSettings {
+            sindex: self.sindex,
+            cells: cells.unwrap_or_default(),
+            extent: self.mbr,
+            seed: self.seed,
+            ..settings
+        }
+    }
 }
 
 /// The options that a build and an append share.
 #[derive(Debug, Clone, Default, Args)]
 #[command(about = None, long_about = None)]
 pub(crate) struct InputOptions {
+    /// Only these columns, in SQL: names, *, expressions and AS, with the geometry among them
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    select: Option<String>,
+    /// Only the records for which this holds, in SQL
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    condition: Option<String>,
     /// The CRS that the coordinates are in, such as EPSG:4326, in place of what the input says
     #[arg(long, value_name = "CRS")]
     crs: Option<Crs>,
@@ -85,6 +115,11 @@ impl InputOptions {
     pub fn settings(&self) -> BuildSettings {
         let mut records = self.records.settings();
         (records.columns.crs, records.policy.valid) = (self.crs.clone(), self.valid);
+        records.clauses = Clauses {
+            select: self.select.clone(),
+            condition: self.condition.clone(),
+            group_by: None,
+        };
         records.target_crs = self.reprojection.target();
         let usual = BuildSettings::new(records, self.threads.unwrap_or_else(all_cores));
         BuildSettings { has_checksums: !self.no_checksums, ..usual }
@@ -125,19 +160,18 @@ impl IndexOptions {
 
     #[doc(hidden)]
     pub fn settings(&self) -> BuildSettings {
-        let cells = (self.plan.clone().map(CellChoice::Saved))
-            .or(self.cells.map(CellChoice::Count))
-            .or(self.block_size.map(CellChoice::BlockSize));
         BuildSettings {
-            sindex: self.sindex,
-            cells: cells.unwrap_or_default(),
-            extent: self.mbr,
             format: self.format,
             if_exists: if self.overwrite { IfExists::Replace } else { IfExists::Refuse },
             reads_back: self.overwrite,
-            seed: self.seed,
-            ..self.input.settings()
+            ..self.cells.applied_to(self.input.settings())
         }
+    }
+}
+
+impl From<&IndexOptions> for BuildSettings {
+    fn from(options: &IndexOptions) -> Self {
+        options.settings()
     }
 }
 

@@ -9,12 +9,13 @@ use regex_lite::Regex;
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// From the bottom up.
-const LAYERS: [&str; 18] = [
+const LAYERS: [&str; 19] = [
     "simd",
     "sys",
     "sqlite",
     "geometry",
     "runtime",
+    "sql",
     "crs",
     "partition",
     "storage",

@@ -13,14 +13,14 @@ use gridwright_records::file_split::STANDARD_INPUT;
 use gridwright_records::policy::RecordPolicy;
 use gridwright_records::source::EscapeCheck;
 use gridwright_runtime::error::Result;
-use gridwright_runtime::parallel;
+
 use gridwright_runtime::progress::Progress;
 use gridwright_runtime::units::MIB;
 use gridwright_storage::path::split_name;
 use gridwright_storage::stamped_file::StampedFile;
 use gridwright_storage::store::Store;
 use gridwright_tables::input::ReadOptions;
-use gridwright_tables::rows::column_types::ColumnTypes;
+use gridwright_tables::row_filter::RowFilter;
 use gridwright_tables::schema::Schema;
 use gridwright_text::whole_file::SuspectRecord;
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ use crate::build::input_files::InputFiles;
 use crate::build::inputs::{Input, Inputs};
 use crate::build::order_watch::OrderWatch;
 use crate::build::survey::Survey;
-use crate::first_records::{column_types, extent_until};
+use crate::first_records::extent_until;
 use crate::matching::Reread;
 use crate::measure::extent_of;
 use crate::writer::options::RecordSettings;
@@ -41,6 +41,7 @@ pub struct Dataset {
     pub schema: Schema,
     pub policy: RecordPolicy,
     pub escape_check: EscapeCheck,
+    pub filter: Option<Arc<RowFilter>>,
     /// They give every record once.
     pub splits: Vec<Split>,
     /// If it is one index, whose boxes are those of the schema's geometries.
@@ -84,6 +85,7 @@ impl Dataset {
             schema,
             policy,
             escape_check: escape_check.min(EscapeCheck::Conflicts),
+            filter: None,
             splits,
             index: index.filter(is_by_own_columns).map(Arc::new),
             version: None,
@@ -144,6 +146,7 @@ impl Dataset {
     pub fn read_options(&self) -> ReadOptions<'_> {
         ReadOptions {
             escape_check: self.escape_check,
+            filter: self.filter.as_ref(),
             ..ReadOptions::new(&self.schema, self.policy)
         }
     }
@@ -197,30 +200,4 @@ fn look_first(
         }
     }
     Ok(settings)
-}
-
-/// What all the records of text show of its columns.
-pub(crate) fn all_column_types(
-    store: &Store,
-    data: &Dataset,
-    threads: usize,
-    progress: &Progress,
-) -> Result<ColumnTypes> {
-    let splits = Split::divide(&data.splits, Split::SIZE_FOR_THREADS);
-    let of_split = |split: &Split| {
-        progress.check()?;
-        column_types(
-            store,
-            &data.name,
-            std::slice::from_ref(split),
-            data.read_options(),
-            usize::MAX,
-        )
-    };
-    let mut all = column_types(store, &data.name, &[], data.read_options(), 0)?;
-    let parts = parallel::fold(threads, splits.len(), ColumnTypes::default, |types, at| {
-        of_split(&splits[at]).map(|it| types.absorb(it))
-    })?;
-    parts.into_iter().for_each(|types| all.absorb(types));
-    Ok(all)
 }

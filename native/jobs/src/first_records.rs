@@ -8,11 +8,15 @@ use gridwright_records::batch::{Batch, BatchSink, SetAside};
 use gridwright_records::policy::RecordPolicy;
 use gridwright_records::source::RecordForm;
 use gridwright_runtime::error::Result;
+use gridwright_runtime::parallel;
+use gridwright_runtime::progress::Progress;
 use gridwright_storage::store::Store;
 use gridwright_tables::input::ReadOptions;
 use gridwright_tables::rows::column_types::ColumnTypes;
 use gridwright_tables::rows::from_text::{AsRows, RowMaker};
 use gridwright_tables::schema::Schema;
+
+use crate::matching::Reread;
 
 /// So many show a table's width and SRID.
 pub(crate) const FIRST_RECORDS: usize = 200;
@@ -65,7 +69,7 @@ pub(crate) fn extent_until(
 }
 
 /// What about so many records of text show of its columns.
-pub(crate) fn column_types(
+fn column_types(
     store: &Store,
     name: &str,
     splits: &[Split],
@@ -94,4 +98,36 @@ pub(crate) fn column_types(
         }
     }
     Ok(maker.types)
+}
+
+/// Finds the types of one input's text.
+pub(crate) struct TypeFinder<'a> {
+    pub input: Reread<'a>,
+    /// Whether a condition may leave out a record that is malformed, which is then no error yet.
+    pub has_condition: bool,
+    pub threads: usize,
+    pub progress: &'a Progress,
+}
+
+impl TypeFinder<'_> {
+    /// What the first records show, or all of them.
+    pub fn find(&self, of_all: bool) -> Result<ColumnTypes> {
+        let Reread { store, name, splits, mut options } = self.input;
+        options.policy.skip_bad |= self.has_condition;
+        if !of_all {
+            return column_types(store, name, splits, options, FIRST_RECORDS);
+        }
+        let (splits, mut all) = (
+            Split::divide(splits, Split::SIZE_FOR_THREADS),
+            column_types(store, name, &[], options, 0)?,
+        );
+        let parts =
+            parallel::fold(self.threads, splits.len(), ColumnTypes::default, |types, at| {
+                self.progress.check()?;
+                column_types(store, name, &splits[at..=at], options, usize::MAX)
+                    .map(|it| types.absorb(it))
+            })?;
+        parts.into_iter().for_each(|types| all.absorb(types));
+        Ok(all)
+    }
 }

@@ -23,6 +23,7 @@ use gridwright_runtime::parallel::lock;
 use gridwright_runtime::remedy::remedy_for;
 use gridwright_storage::store::Store;
 use gridwright_tables::input::ReadOptions;
+use gridwright_tables::row_filter::RowFilter;
 use serde::{Deserialize, Serialize};
 
 /// Adds a record's geometry in the transformer's CRS, and gives its box there. It adds nothing for
@@ -56,6 +57,23 @@ pub(crate) struct Reread<'a> {
 }
 
 impl Reread<'_> {
+    /// The error that a source has with this filter, if it has one.
+    #[cold]
+    pub fn first_error(&self, filter: &Arc<RowFilter>) -> Option<Error> {
+        let read = |split: &Split| {
+            let options = ReadOptions {
+                window: split.window,
+                form: RecordForm::Geometry,
+                filter: Some(filter),
+                ..self.options
+            };
+            let mut source = split.open(self.store, options)?;
+            while source.read(&mut EachRecord(|_: &[u8]| Ok(())))?.is_some() {}
+            Ok(())
+        };
+        self.splits.iter().try_for_each(read).err()
+    }
+
     /// The error for the record in `bounds` that could not be reprojected. Only a source knows lines
     /// and rows, so one reads the records at that place again, and reprojects them itself.
     #[cold]

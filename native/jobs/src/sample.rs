@@ -5,6 +5,7 @@
 //! thinned. The result depends on the seed and the bytes alone, not on threads or paths.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use gridwright_catalog::snapshot::Snapshot;
 use gridwright_catalog::split::{Split, SplitKind};
@@ -23,6 +24,7 @@ use gridwright_runtime::units::{GIB, MIB};
 use gridwright_storage::store::Store;
 use gridwright_tables::formats::is_row_group;
 use gridwright_tables::input::ReadOptions;
+use gridwright_tables::row_filter::RowFilter;
 use gridwright_tables::schema::Schema;
 use gridwright_text::file_start::mean_record_size;
 
@@ -78,6 +80,7 @@ impl Thinned {
 pub(crate) struct Sampler<'a> {
     pub store: &'a Store,
     pub schema: &'a Schema,
+    pub filter: Option<&'a Arc<RowFilter>>,
     pub policy: RecordPolicy,
     pub escape_check: EscapeCheck,
     pub seed: u64,
@@ -218,6 +221,7 @@ impl Sampler<'_> {
             ReadOptions {
                 form: RecordForm::Geometry,
                 escape_check: self.escape_check,
+                filter: self.filter,
                 ..ReadOptions::new(self.schema, self.policy)
             },
         )
@@ -274,7 +278,10 @@ impl Sampler<'_> {
         })?;
         let mut sample = Sample::empty();
         parts.into_iter().for_each(|part| sample.absorb(part));
-        Ok(Sample { bytes: total, ..sample })
+        Ok(Sample {
+            bytes: if self.filter.is_some() { sample.bytes * stretch / length } else { total },
+            ..sample
+        })
     }
 
     fn read_whole(&self, splits: &[Split], limit: usize) -> Result<Sample> {
@@ -330,6 +337,7 @@ pub fn sample_of(index: &Snapshot, count: usize, window: Option<Rect>) -> Result
     let sampler = Sampler {
         store: &index.store,
         schema: index.schema()?,
+        filter: None,
         policy: RecordPolicy::STORED,
         escape_check: EscapeCheck::None,
         seed: 0,

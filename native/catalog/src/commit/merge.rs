@@ -63,6 +63,10 @@ pub fn manifest_of(
     partitioning: Option<&Partitioning>,
 ) -> Result<Manifest> {
     let schema = common_schema(dir, &fragments)?;
+    let filtered = fragments
+        .iter()
+        .flat_map(|it| &it.receipts)
+        .fold(0, |sum: u64, it| sum.saturating_add(it.tally.filtered));
     let data_format = fragments.first().map_or_else(Format::default, |it| it.data_format);
     let mut carried = fragments.iter_mut().filter_map(|fragment| fragment.partitioning.take());
     let mut partitioning = (carried.next().or_else(|| partitioning.cloned())).ok_or_else(|| {
@@ -109,6 +113,7 @@ pub fn manifest_of(
         schema,
         indexed,
         skipped,
+        filtered,
         unplaced: unplaced
             .into_iter()
             .map(|TaskFile { name, records, size, .. }| UnplacedFile { name, records, size })

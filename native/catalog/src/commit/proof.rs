@@ -87,19 +87,19 @@ pub(crate) fn check_receipts(dir: &str, fragments: &[Fragment]) -> Result<()> {
         return Err(refusal(dir, unaccounted));
     }
     let tally = |file: &TaskFile| match file.destination.cell() {
-        None => Tally { read: file.records, skipped: file.records, stored: 0 },
+        None => Tally { read: file.records, skipped: file.records, ..Tally::default() },
         Some(_) => Tally {
             read: file.records.saturating_sub(file.replicas),
-            skipped: 0,
             stored: file.records,
+            ..Tally::default()
         },
     };
     let files = fragments.iter().flat_map(|fragment| &fragment.files);
     let written = files.map(tally).fold(Tally::default(), Tally::plus);
-    if written == mapped {
+    if written == (Tally { filtered: 0, ..mapped }) {
         return Ok(());
     }
-    let describe = |Tally { read, skipped, stored }| {
+    let describe = |Tally { read, skipped, stored, .. }| {
         format!("{read} records ({skipped} skipped, {stored} stored with replicas)")
     };
     let (mapped, written) = (describe(mapped), describe(written));

@@ -25,6 +25,9 @@ pub struct Tally {
     pub skipped: u64,
     /// The copies sent to cells, replicas included.
     pub stored: u64,
+    /// Those that failed the condition. They are not among those `read`.
+    #[serde(default)]
+    pub filtered: u64,
 }
 
 impl Tally {
@@ -33,6 +36,7 @@ impl Tally {
             read: self.read.saturating_add(other.read),
             skipped: self.skipped.saturating_add(other.skipped),
             stored: self.stored.saturating_add(other.stored),
+            filtered: self.filtered.saturating_add(other.filtered),
         }
     }
 }
@@ -71,8 +75,12 @@ pub(crate) fn unaccounted_tasks<'a>(
 
 impl Tally {
     /// What a mapper adds to the job's counters.
-    pub fn map_counters(&self) -> [(&'static str, u64); 2] {
-        [("RECORDS_READ", self.read), ("RECORDS_SKIPPED", self.skipped)]
+    pub fn map_counters(&self) -> [(&'static str, u64); 3] {
+        [
+            ("RECORDS_READ", self.read + self.filtered),
+            ("RECORDS_SKIPPED", self.skipped),
+            ("RECORDS_FILTERED_OUT", self.filtered),
+        ]
     }
 }
 

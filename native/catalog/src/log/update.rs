@@ -6,6 +6,7 @@ use gridwright_runtime::error::listed;
 
 use super::Delta;
 use crate::names;
+use crate::summary::write_counts;
 
 /// The outcome of an append or a compaction.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -19,6 +20,8 @@ pub struct Update {
     pub indexed: u64,
     /// The new records that were set aside.
     pub skipped: u64,
+    /// The records that failed the condition.
+    pub filtered: u64,
     /// The records that had been set aside, and were dropped.
     pub cleared: u64,
     /// The files that it wrote.
@@ -41,6 +44,7 @@ impl Update {
             is_committed: true,
             indexed,
             skipped,
+            filtered: 0,
             cleared,
             files_added,
             files_dropped,
@@ -66,12 +70,9 @@ impl fmt::Display for Update {
                 self.passed_over.len()
             )?;
         }
-        if indexed + skipped > 0 {
-            write!(
-                f,
-                "\n{} records read: {indexed} indexed, {skipped} set aside",
-                indexed + skipped
-            )?;
+        if indexed + skipped + self.filtered > 0 {
+            writeln!(f)?;
+            write_counts(f, *indexed, *skipped, self.filtered)?;
         }
         if *cleared > 0 {
             write!(f, "\n{cleared} records that had been set aside are cleared")?;

@@ -12,7 +12,7 @@ use crate::shapes::*;
 use crate::support::*;
 
 const MIB: usize = 1 << 20;
-const EXTENSIONS: [&str; 3] = ["parquet", "csv", "geojson"];
+const EXTENSIONS: [&str; 5] = ["parquet", "csv", "geojson", "arrow", "arrows"];
 
 type Each<'a> = &'a (dyn Fn(&[u8]) -> Result<()> + Sync);
 

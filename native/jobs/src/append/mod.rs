@@ -86,6 +86,7 @@ impl Append {
         names: &[String],
         progress: &Progress,
     ) -> Result<AppendPlan> {
+        self.settings.build.records.clauses.parse()?;
         let state = self.index.changeable_state()?;
         let (settings, list) = (self.build_settings(&state)?, self.input_list(&state)?);
         let known = list.as_ref().map_or(&[][..], |list| &list.inputs);
@@ -207,11 +208,16 @@ impl Append {
         if self.settings.build.records.policy.skip_bad {
             part.check_some_placed()?;
         }
-        let (schema, is_empty) = (part.schema.clone(), part.names().next().is_none());
+        let (schema, is_empty, filtered) =
+            (part.schema.clone(), part.names().next().is_none(), part.filtered);
+        let counting_filtered = |mut update: Update| {
+            update.filtered = filtered;
+            Ok(Some(update))
+        };
         let mut widening = Widening::new(&self.settings.build, progress);
         if is_empty && !self.settings.clears_skipped {
             // Its id stays free for the run that has the records.
-            return Ok(Some(self.update(self.index.version(), None)));
+            return counting_filtered(self.update(self.index.version(), None));
         }
         inputs.iter_mut().for_each(|input| input.id.clone_from(&self.settings.id));
         let mut delta = Delta {
@@ -288,7 +294,9 @@ impl Append {
             whole.dropped.extend(placeholders.map(|it| (it.name.clone(), 0)));
             widening.add_to(&mut whole);
             if transaction.try_commit_delta(&whole)? {
-                return Ok(Some(self.update(transaction.state.history.version, Some(&whole))));
+                return counting_filtered(
+                    self.update(transaction.state.history.version, Some(&whole)),
+                );
             }
         }
     }

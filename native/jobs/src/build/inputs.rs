@@ -12,6 +12,7 @@ use gridwright_storage::Entry;
 use gridwright_storage::glob::{fixed_start, glob, is_glob, is_hidden_input};
 use gridwright_storage::path::{is_hidden, join, split_name, split_root};
 use gridwright_storage::store::Store;
+use gridwright_tables::arrow;
 use gridwright_tables::companions::MainFiles;
 use gridwright_text::pipe::Spool;
 
@@ -47,6 +48,14 @@ impl Inputs {
     /// Takes files, directories, globs, indexes, and `-` for standard input.
     pub fn find(store: &Store, names: &[String]) -> Result<Self> {
         Self::find_with(store, names, true)
+    }
+
+    pub(crate) fn of_spool(spool: Spool) -> Self {
+        Self {
+            found: vec![Input::File(spool.file())],
+            awaits_standard_input: false,
+            spool: Some(spool),
+        }
     }
 
     /// Like `find`, but a name that leads to nothing is passed over.
@@ -88,7 +97,13 @@ impl Inputs {
         progress: &Progress,
     ) -> Result<()> {
         if std::mem::take(&mut self.awaits_standard_input) {
-            let spool = self.spool.insert(Spool::fill(dir, columns, policy.max_record, progress)?);
+            let spool = self.spool.insert(Spool::fill(
+                dir,
+                columns,
+                policy.max_record,
+                arrow::extension_by_magic,
+                progress,
+            )?);
             self.found.push(Input::File(spool.file()));
         }
         Ok(())

@@ -15,6 +15,7 @@ use gridwright_runtime::error::Result;
 use gridwright_storage::store::Store;
 use gridwright_tables::formats::Format;
 use gridwright_tables::input::ReadOptions;
+use gridwright_tables::row_filter::RowFilter;
 use gridwright_tables::rows::from_text::{AsRows, RowMaker};
 use gridwright_tables::text_input::for_text;
 use gridwright_text::pipe::piped_source;
@@ -23,7 +24,9 @@ use super::digesting::{Assignment, Digesting};
 use super::map_task::MapTask;
 use super::order_watch::OrderWatch;
 use super::plan::Plan;
+use super::selection::{Selecting, Selection};
 use super::shuffle::MapOutput;
+use crate::matching::Reread;
 use crate::output::bins::Bins;
 use crate::writer::options::TASK_MEMORY;
 
@@ -43,8 +46,8 @@ pub struct Mapper {
     digesting: Option<(Digesting, u64)>,
     /// It gathers the tasks and the inputs.
     receipt: Receipt,
-    /// What messages call the split that is being read.
-    source_name: String,
+    /// The one that is being read, unless that is a pipe.
+    split: Option<Split>,
     /// If lines must become rows.
     row_maker: Option<RowMaker>,
     axis_order: Option<OrderWatch>,
@@ -58,6 +61,24 @@ struct BlockBuilder {
     /// Scratch for the router.
     touched: Vec<u32>,
     tally: Tally,
+}
+
+impl Plan {
+    fn read_options(&self, refuses_returns: bool) -> ReadOptions<'_> {
+        ReadOptions {
+            refuses_returns,
+            form: self
+                .selection
+                .as_ref()
+                .map_or_else(|| self.data_format.record_form(&self.schema), Selection::input_form),
+            escape_check: match self.suspects_dir {
+                Some(_) => self.escape_check,
+                None => self.escape_check.min(EscapeCheck::Conflicts),
+            },
+            filter: self.filter.as_ref(),
+            ..ReadOptions::new(self.input_schema(), self.policy)
+        }
+    }
 }
 
 impl Mapper {
@@ -83,13 +104,16 @@ impl Mapper {
         };
         Ok(Self {
             store: store.clone(),
-            source_name: STANDARD_INPUT.into(),
-            row_maker: plan.schema.as_text().ok().filter(|_| !plan.data_format.stores_text()).map(
-                |layout| {
+            split: None,
+            row_maker: plan
+                .input_schema()
+                .as_text()
+                .ok()
+                .filter(|_| !plan.data_format.stores_text() || plan.selection.is_some())
+                .map(|layout| {
                     RowMaker::new(layout)
                         .starting_from(plan.column_types.clone().unwrap_or_default())
-                },
-            ),
+                }),
             axis_order: plan.unnamed_point.clone().map(OrderWatch::new),
             plan,
             refuses_returns: false,
@@ -105,18 +129,6 @@ impl Mapper {
     /// For a transport that would take a CR for the end of a record.
     pub fn refusing_returns(self, refuses_returns: bool) -> Self {
         Self { refuses_returns, ..self }
-    }
-
-    fn read_options(&self) -> ReadOptions<'_> {
-        ReadOptions {
-            refuses_returns: self.refuses_returns,
-            form: self.plan.data_format.record_form(&self.plan.schema),
-            escape_check: match self.plan.suspects_dir {
-                Some(_) => self.plan.escape_check,
-                None => self.plan.escape_check.min(EscapeCheck::Conflicts),
-            },
-            ..ReadOptions::new(&self.plan.schema, self.plan.policy)
-        }
     }
 
     pub fn add_task(&mut self, MapTask { id, splits, mut assignments, indexes }: MapTask) {
@@ -139,7 +151,8 @@ impl Mapper {
         self.source = Some(piped_source(
             pipe,
             preambles,
-            for_text(self.read_options())?,
+            for_text(self.plan.read_options(self.refuses_returns))?,
+            self.plan.filter.as_ref().and_then(RowFilter::for_lines),
             &self.plan.crs_of_lines,
         )?);
         self.row_maker.iter_mut().try_for_each(|it| it.reproject_as(&self.plan.crs_of_lines))?;
@@ -156,11 +169,26 @@ impl Mapper {
     fn read_more(&mut self, emit: Emit) -> Result<Option<usize>> {
         loop {
             let (blocks, axis_order) = (&mut self.blocks, self.axis_order.as_mut());
-            let (name, sink) = (&self.source_name, &mut Routing { blocks, axis_order, emit });
-            let read = match (&mut self.source, &mut self.row_maker) {
-                (Some(source), Some(maker)) => source.read(&mut AsRows { maker, name, sink })?,
-                (Some(source), None) => source.read(sink)?,
-                (None, _) => None,
+            let (plan, sink) = (&self.plan, &mut Routing { blocks, axis_order, emit });
+            let name = self.split.as_ref().map_or(STANDARD_INPUT, |it| &it.file.path);
+            let read = match (&mut self.source, &plan.selection, &mut self.row_maker) {
+                (Some(source), Some(selection), maker) => {
+                    let mut selecting =
+                        Selecting::new(selection, plan.data_format.record_form(&plan.schema), sink);
+                    let read = source.read(&mut selecting)?;
+                    let reread = Reread {
+                        store: &self.store,
+                        name,
+                        splits: self.split.as_slice(),
+                        options: plan.read_options(false),
+                    };
+                    selecting.flush(reread, maker.as_mut()).map(|()| read)?
+                }
+                (Some(source), None, Some(maker)) => {
+                    source.read(&mut AsRows { maker, name, sink })?
+                }
+                (Some(source), None, None) => source.read(sink)?,
+                (None, ..) => None,
             };
             if read.is_some() {
                 return Ok(read);
@@ -183,12 +211,11 @@ impl Mapper {
             {
                 open.file = digesting.tap(open.file);
             }
-            self.source = Some(split.source_of(open, self.read_options())?);
+            self.source =
+                Some(split.source_of(open, self.plan.read_options(self.refuses_returns))?);
             self.row_maker.iter_mut().try_for_each(|it| it.reproject_as(&split.file.crs))?;
-            self.source_name.clone_from(&split.file.path);
-            if let Some(axis_order) = &mut self.axis_order {
-                axis_order.begin(split);
-            }
+            self.axis_order.iter_mut().for_each(|it| it.begin(split.clone()));
+            self.split = Some(split);
         }
     }
 
@@ -205,11 +232,15 @@ impl Mapper {
         let axis_order = self
             .axis_order
             .take()
-            .map(|it| it.finish(&self.store, self.read_options()).map(Box::new))
+            .map(|it| {
+                it.finish(&self.store, self.plan.read_options(self.refuses_returns)).map(Box::new)
+            })
             .transpose()?;
         let BlockBuilder { bins, tally, .. } = &mut self.blocks;
         bins.release_all(&mut counting(&mut tally.stored, emit))?;
-        self.row_maker.map_or(Ok(()), |maker| emit(MapOutput::ColumnTypes(maker.types)))?;
+        self.row_maker
+            .filter(|_| self.plan.selection.is_none())
+            .map_or(Ok(()), |maker| emit(MapOutput::ColumnTypes(maker.types)))?;
         emit(MapOutput::Receipt(Receipt { tally: *tally, axis_order, ..self.receipt }))?;
         Ok(*tally)
     }
@@ -247,6 +278,10 @@ impl BatchSink for Routing<'_> {
                 bins.push(cell as usize, &bytes[start..], length, &boxes[at], is_replica, sink)
             },
         )
+    }
+
+    fn filter_out(&mut self, count: u64) {
+        self.blocks.tally.filtered += count;
     }
 
     fn set_aside(&mut self, record: &[u8], reason: SetAside) -> Result<()> {

@@ -3,6 +3,7 @@
 //! A `MapTask` and a `Plan` go to a `Mapper`; its `MapOutput` goes to a reducer, whose `Fragment`
 //! goes to the commit. `local` carries them between threads, and the fronts through Hadoop.
 
+mod clauses;
 mod common_columns;
 mod digesting;
 mod doubts;
@@ -19,6 +20,7 @@ pub mod plan;
 pub mod planning;
 mod restart;
 mod saved_cells;
+pub(crate) mod selection;
 pub mod settings;
 pub mod shuffle;
 pub mod survey;
@@ -59,23 +61,28 @@ impl Build {
         settings: &BuildSettings,
         progress: &Progress,
     ) -> Result<Self> {
+        settings.records.clauses.parse()?;
+        Self::begin_with(store, output, settings, progress, |_| Inputs::find(store, inputs))
+    }
+
+    /// Like `begin`, for inputs that are found or made once the output is known to be free.
+    pub(crate) fn begin_with(
+        store: &Store,
+        output: &str,
+        settings: &BuildSettings,
+        progress: &Progress,
+        inputs: impl FnOnce(&Staging) -> Result<Inputs>,
+    ) -> Result<Self> {
         let store = &store.limited_to(settings.records.durability);
         let reads_back = settings.reads_back
             && store.status(&scratch::current_index_dir(store, output)?)?.is_some();
         let settings = &BuildSettings { reads_back, ..settings.clone() };
         if store.is_object_store(output)? {
             let begun = Transaction::begin_build(store, output, settings.if_exists)?;
-            return Self::in_transaction(
-                store,
-                Inputs::find(store, inputs)?,
-                begun,
-                settings,
-                progress,
-            );
+            return Self::in_transaction(store, inputs(&begun.1)?, begun, settings, progress);
         }
         let staging = Staging::begin(store, output, settings.if_exists)?;
-        let mut build =
-            Self::plan(store, Inputs::find(store, inputs)?, staging, settings, progress)?;
+        let mut build = Self::plan(store, inputs(&staging)?, staging, settings, progress)?;
         build.attach_plan().map(|()| build)
     }
 

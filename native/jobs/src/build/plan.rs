@@ -1,5 +1,7 @@
 //! Everything that a task must know to do its part.
 
+use std::sync::Arc;
+
 use gridwright_catalog::commit::fragment::Role;
 use gridwright_catalog::json::{read_json, unsealed_json};
 use gridwright_catalog::output_file::OutputFile;
@@ -19,12 +21,14 @@ use gridwright_storage::Durability;
 use gridwright_storage::store::Store;
 use gridwright_tables::appending::AppendTarget;
 use gridwright_tables::formats::Format;
+use gridwright_tables::row_filter::RowFilter;
 use gridwright_tables::rows::column_types::ColumnTypes;
 use gridwright_tables::schema::Schema;
 use gridwright_text::input::UnnamedPoint;
 use gridwright_text::layout::Line;
 use serde::{Deserialize, Serialize};
 
+use super::selection::Selection;
 use super::settings::BuildSettings;
 use crate::writer::options::{RecordSettings, WriterOptions};
 
@@ -72,6 +76,11 @@ pub struct Plan {
     /// Those of the index that text is appended to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) column_types: Option<ColumnTypes>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) filter: Option<Arc<RowFilter>>,
+    /// With one, the `schema` is that of the selected columns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) selection: Option<Selection>,
     #[serde(flatten)]
     pub(crate) partitioning: Partitioning,
 }
@@ -113,6 +122,8 @@ impl Plan {
             is_staged: false,
             reads_back: settings.reads_back,
             column_types: expected.as_ref().map(AppendTarget::column_types),
+            filter: None,
+            selection: None,
             partitioning,
         }
     }
@@ -141,6 +152,11 @@ impl Plan {
         OutputFile::replacing_own(store, path, "a plan", |_| Self::load(store, path).is_ok())
     }
 
+    /// That which the input is read with.
+    pub(crate) fn input_schema(&self) -> &Schema {
+        self.selection.as_ref().map_or(&self.schema, |it| &it.input)
+    }
+
     pub fn cells(&self) -> &[Cell] {
         &self.partitioning.cells
     }
@@ -164,6 +180,14 @@ impl Plan {
                 "; leave it out"
             ]
         };
+        if self.selection.is_some() {
+            return Err(Error::Usage(message![
+                Setting::Text,
+                " cannot carry the rows of ",
+                Setting::Select,
+                "; leave it out"
+            ]));
+        }
         if self.schema.spans_lines() {
             return Err(Error::Usage(message![
                 Setting::Text,

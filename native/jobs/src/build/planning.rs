@@ -14,6 +14,7 @@ use gridwright_runtime::progress::Progress;
 use gridwright_runtime::setting::Setting;
 use gridwright_storage::store::Store;
 use gridwright_tables::appending::AppendTarget;
+use gridwright_tables::schema::Schema;
 use gridwright_text::whole_file::SuspectRecord;
 
 use super::digesting::assign;
@@ -54,20 +55,27 @@ impl Request {
         loop {
             let (inputs, settings) = (self.inputs.found(), &self.settings);
             let planned =
-                Survey::of(store, inputs, &settings.records, settings.threads).and_then(|it| {
-                    Planned::of_survey(store, for_format(it, settings), settings, progress)
+                Survey::of(store, inputs, &settings.records, settings.threads).and_then(|survey| {
+                    let has_folder_columns = |schema: &Schema| {
+                        schema.as_text().is_ok_and(|it| it.folder_columns.is_some())
+                    };
+                    let survey = survey.with_clauses(store, settings, progress)?;
+                    // A mapper that is given lines does not know their folders, nor can it name a record for a selection.
+                    let needs_files = survey.selection.is_some()
+                        || survey.filter.is_some() && has_folder_columns(&survey.schema);
+                    let mut planned = Planned::of_survey(
+                        store,
+                        for_format(survey, settings),
+                        settings,
+                        progress,
+                    )?;
+                    planned.plan.needs_splits = needs_files
+                        || needs_splits(inputs, &planned.splits)
+                        || has_folder_columns(&planned.plan.schema);
+                    Ok(planned)
                 });
             match planned {
-                Ok(mut planned) => {
-                    // A mapper that is given lines does not know their folders.
-                    planned.plan.needs_splits = needs_splits(inputs, &planned.splits)
-                        || planned
-                            .plan
-                            .schema
-                            .as_text()
-                            .is_ok_and(|it| it.folder_columns.is_some());
-                    return Ok(Planned { request: Some(self), ..planned });
-                }
+                Ok(planned) => return Ok(Planned { request: Some(self), ..planned }),
                 Err(error) if self.revise(store, SuspectRecord::of(&error).as_slice())? => {}
                 Err(error) => return Err(error),
             }
@@ -105,6 +113,7 @@ impl Planned {
     ) -> Result<Self> {
         let settings = &with_saved_cells(store, settings.clone())?;
         // Wrong usage is told before any input is read.
+        settings.records.clauses.parse()?;
         let (sindex, compress) = (kind(settings), settings.records.compress);
         settings.format.map(|it| it.kind_for(sindex).and(it.codec_for(compress))).transpose()?;
 
@@ -150,15 +159,27 @@ impl Planned {
 
     pub(crate) fn of_survey(
         store: &Store,
-        Survey { splits, schema, preamble, escape_check, policy, unnamed_point, inputs }: Survey,
+        Survey {
+            splits,
+            schema,
+            preamble,
+            escape_check,
+            policy,
+            unnamed_point,
+            inputs,
+            filter,
+            selection,
+        }: Survey,
         settings: &BuildSettings,
         progress: &Progress,
     ) -> Result<Self> {
         let (sindex, compress) = (kind(settings), settings.records.compress);
         let format = settings.format.unwrap_or(schema.usual_format());
         let (sindex, compress) = (format.kind_for(sindex)?, format.codec_for(compress)?);
-        if format.record_form(&schema) == RecordForm::Line
-            && schema.header().is_some_and(|line| line.contains(&b'\n'))
+        let written =
+            selection.as_ref().map_or_else(|| schema.clone(), |it| Schema::Table(it.table.clone()));
+        if format.record_form(&written) == RecordForm::Line
+            && written.header().is_some_and(|line| line.contains(&b'\n'))
         {
             let format = schema.usual_format();
             return Err(Error::Usage(message![
@@ -172,6 +193,7 @@ impl Planned {
         let sampler = Sampler {
             store,
             schema: &schema,
+            filter: filter.as_ref(),
             policy,
             escape_check,
             seed,
@@ -213,7 +235,9 @@ impl Planned {
                 .map(|it| it.file.crs.clone())
                 .unwrap_or_default(),
             compress,
-            ..Plan::new(format, schema, partitioning, settings)
+            filter,
+            selection,
+            ..Plan::new(format, written, partitioning, settings)
         };
         let (mut readings, mut indexes) = (Vec::new(), Vec::new());
         for SurveyedInput { reading, index } in inputs {
@@ -264,6 +288,9 @@ impl Planned {
 }
 
 fn for_format(survey: Survey, settings: &BuildSettings) -> Survey {
+    if survey.selection.is_some() {
+        return survey;
+    }
     let schema =
         settings.format.unwrap_or(survey.schema.usual_format()).input_schema(survey.schema);
     // An append has no summary of its columns.

@@ -95,6 +95,15 @@ pub struct BuildSettings {
 }
 
 impl BuildSettings {
+    /// Without what it says about reading an input.
+    pub(crate) fn for_result(self) -> Self {
+        let RecordSettings { compress, memory, durability, .. } = self.records;
+        Self {
+            records: RecordSettings { compress, memory, durability, ..RecordSettings::default() },
+            ..self
+        }
+    }
+
     /// With the defaults for all else.
     pub fn new(records: RecordSettings, threads: usize) -> Self {
         Self {

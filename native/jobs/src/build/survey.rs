@@ -1,6 +1,7 @@
 //! Looks at the start of every input, to decide the schema once and find where the records begin.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use gridwright_catalog::known_input::InputReading;
 use gridwright_catalog::snapshot::Snapshot;
@@ -11,11 +12,13 @@ use gridwright_records::source::EscapeCheck;
 use gridwright_runtime::error::{Error, Result, excerpt};
 use gridwright_runtime::setting::Setting;
 use gridwright_runtime::{message, parallel};
+use gridwright_storage::digest::Digest;
 use gridwright_storage::store::Store;
 use gridwright_tables::appending::AppendTarget;
 use gridwright_tables::common_table::FileTable;
 use gridwright_tables::formats::{Format, inspect};
 use gridwright_tables::input::{InputFile, LocatedInput};
+use gridwright_tables::row_filter::RowFilter;
 use gridwright_tables::schema::Schema;
 use gridwright_text::column_options::ColumnOptions;
 use gridwright_text::file_start::FileStart;
@@ -27,6 +30,7 @@ use super::common_columns::{FoundInput, common_schema};
 use super::doubts::doubts_about;
 use super::input_crs::settle_crs;
 use super::inputs::Input;
+use super::selection::Selection;
 use crate::writer::options::RecordSettings;
 
 /// The inputs, ready to be read.
@@ -42,6 +46,9 @@ pub struct Survey {
     pub unnamed_point: Option<UnnamedPoint>,
     /// One for each input.
     pub inputs: Vec<SurveyedInput>,
+    /// These two come from the clauses of a build.
+    pub filter: Option<Arc<RowFilter>>,
+    pub selection: Option<Selection>,
 }
 
 pub struct SurveyedInput {
@@ -57,6 +64,7 @@ impl Survey {
         settings: &RecordSettings,
         threads: usize,
     ) -> Result<Self> {
+        let settings = &settings.for_reading();
         let surveyor = Surveyor::new(store, settings);
         let (first, decided_by) = surveyor.decide(inputs)?;
         let mut found =
@@ -85,6 +93,8 @@ impl Survey {
                 preamble: located.records.preamble.len(),
                 valid: valid.clone(),
                 columns: columns.clone(),
+                select: settings.clauses.select.clone(),
+                condition: settings.clauses.condition.as_ref().map(|it| Digest::of(it.as_bytes())),
             };
             surveyed.push(SurveyedInput { reading, index });
             splits.extend(more_splits);
@@ -98,6 +108,8 @@ impl Survey {
             policy: RecordPolicy { doubts, ..settings.policy },
             unnamed_point,
             inputs: surveyed,
+            filter: None,
+            selection: None,
         })
     }
 
@@ -108,7 +120,7 @@ impl Survey {
         settings: &RecordSettings,
         suspect_record: &SuspectRecord,
     ) -> Result<Option<ColumnOptions>> {
-        let RecordSettings { columns, policy, .. } = settings;
+        let settings @ RecordSettings { columns, policy, .. } = &settings.for_reading();
         // A task knows its file by the resolved path.
         let is_suspect = |file: &&UserFile| {
             file.name() == suspect_record.name
@@ -146,14 +158,21 @@ struct Surveyor<'a> {
     columns: &'a ColumnOptions,
     policy: RecordPolicy,
     expected: Option<&'a AppendTarget>,
+    has_condition: bool,
 }
 
 impl<'a> Surveyor<'a> {
     fn new(
         store: &'a Store,
-        RecordSettings { columns, policy, expected, .. }: &'a RecordSettings,
+        RecordSettings { columns, policy, expected, clauses, .. }: &'a RecordSettings,
     ) -> Self {
-        Self { store, columns, policy: *policy, expected: expected.as_ref() }
+        Self {
+            store,
+            columns,
+            policy: *policy,
+            expected: expected.as_ref(),
+            has_condition: clauses.condition.is_some(),
+        }
     }
 
     fn detect(&self, file: &dyn InputFile) -> Result<Schema> {
@@ -267,9 +286,14 @@ impl<'a> Surveyor<'a> {
                     );
                     return Err(Error::input(dir, problem));
                 }
-                if self.policy.valid.is_some() && index.has_replicas() {
+                let counting = self
+                    .policy
+                    .valid
+                    .map(|_| Setting::Valid)
+                    .or(self.has_condition.then_some(Setting::Where));
+                if let Some(setting) = counting.filter(|_| index.has_replicas()) {
                     let problem = message![
-                        Setting::Valid,
+                        setting,
                         " cannot count its replicas; index it with ",
                         Setting::Sindex.to("str"),
                         " first"

@@ -27,6 +27,7 @@ pub(crate) fn split_cell(
     progress: &Progress,
 ) -> Result<Option<Partitioning>> {
     let sampler = Sampler {
+        filter: None,
         store: &index.store,
         schema: index.schema()?,
         policy: RecordPolicy::STORED,

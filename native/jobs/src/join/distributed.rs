@@ -4,30 +4,30 @@
 //! pairs its cells with that side's index. Raw input is first made into an index, by a build job.
 
 use gridwright_catalog::split::Split;
-use gridwright_catalog::staging::Staging;
+
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::progress::Progress;
 use gridwright_runtime::side::Side;
 use gridwright_runtime::units::MIB;
 use gridwright_storage::path::join as join_path;
 use gridwright_storage::store::Store;
-use gridwright_tables::results::projection::TextValues;
-use gridwright_tables::results::text_sinks::csv_header;
+
 use serde::{Deserialize, Serialize};
 
 use super::held::Held;
 use super::pairing::{count_set_aside, held_together, join_splits};
-use super::plan::{JoinPlan, Wanted};
+use super::plan::JoinPlan;
 use super::probe::Stream;
 use super::reader::Context;
 use super::settings::Join;
 use super::summary::JoinSummary;
 use crate::build::Build;
 use crate::build::map_task::MapTask;
-use crate::result::as_csv;
+use crate::result::Deliver;
+use crate::result::planning::Wanted;
 
 /// More than a build's task has, since this one's JVM sorts nothing and hardly touches its heap.
-const TASK_MEMORY: usize = 128 * MIB;
+pub(crate) const TASK_MEMORY: usize = 128 * MIB;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 enum Method {
@@ -36,17 +36,16 @@ enum Method {
 }
 
 /// Everything that a task must know, besides its splits.
-#[derive(Serialize, Deserialize)]
-pub struct DistributedJoin {
-    plan: JoinPlan,
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct DistributedJoin {
+    pub plan: JoinPlan,
     method: Method,
 }
 
-/// A join whose tasks are still to run. Dropping it leaves nothing.
-pub struct JoinJob {
+/// A join whose tasks are still to run.
+pub(crate) struct JoinJob {
     store: Store,
-    pub staging: Staging,
-    join: DistributedJoin,
+    pub join: DistributedJoin,
     /// What is to be read of the side that streams past a held one.
     streamed: Vec<Split>,
     being_partitioned: Option<Side>,
@@ -54,18 +53,9 @@ pub struct JoinJob {
 }
 
 impl JoinJob {
-    pub fn begin(join: &Join, output: &str) -> Result<Self> {
-        if join.paths.iter().any(|path| path == "-") {
-            return Err(Error::usage("a job cannot read standard input; put it in a file first"));
-        }
+    pub fn begin(join: &Join, wanted: Wanted) -> Result<Self> {
         let (store, threads) = (join.store.clone(), join.threads);
-        let staging = Staging::of_results(&store, output)?;
-        let plan = JoinPlan::new(
-            join,
-            Wanted::Rows(TextValues::Verbatim, None),
-            TASK_MEMORY,
-            &Progress::new(),
-        )?;
+        let plan = JoinPlan::new(join, wanted, TASK_MEMORY, &Progress::new())?;
         let context = Context {
             store: &store,
             plan: &plan,
@@ -86,13 +76,13 @@ impl JoinJob {
             }
         }
         let join = DistributedJoin { plan, method };
-        Ok(Self { store, staging, join, streamed, being_partitioned: None, threads })
+        Ok(Self { store, join, streamed, being_partitioned: None, threads })
     }
 
     /// The next index that must be built. The one before must be finished.
-    pub fn next_build(&mut self) -> Result<Option<Build>> {
+    pub fn next_build(&mut self, scratch: &str) -> Result<Option<Build>> {
         let DistributedJoin { plan, method } = &mut self.join;
-        let dir = |side: Side| join_path(self.staging.scratch(), side.name());
+        let dir = |side: Side| join_path(scratch, side.name());
         if let Some(side) = self.being_partitioned {
             plan.use_partitioned(&self.store, side, &dir(side))?;
         }
@@ -112,8 +102,8 @@ impl JoinJob {
         self.being_partitioned.map(build).transpose()
     }
 
-    /// What every task needs, and the tasks, with paths that mean the same on every node.
-    pub fn tasks(&self, split_size: u64) -> Result<(DistributedJoin, Vec<MapTask>)> {
+    /// What every task needs, and the splits to share out, with paths that mean the same on every node.
+    pub fn for_tasks(&self) -> Result<(DistributedJoin, Vec<Split>)> {
         let (mut plan, method) = (self.join.plan.clone(), self.join.method);
         let (side, splits) = match method {
             Method::Holding(held) => (held.other(), &self.streamed),
@@ -123,34 +113,25 @@ impl JoinJob {
             splits.iter().map(|it| it.resolved(&self.store)).collect::<Result<Vec<_>>>()?;
         plan.inputs[side.other()].data = plan.inputs[side.other()].data.resolved(&self.store)?;
         plan.inputs[side].data.splits.clear();
-        Ok((DistributedJoin { plan, method }, MapTask::for_splits(&splits, split_size)))
+        Ok((DistributedJoin { plan, method }, splits))
     }
 
-    /// Puts the result in place, with its header, if each of the tasks wrote its file.
-    pub fn finish(self, tasks: usize) -> Result<()> {
-        self.join
-            .plan
-            .inputs
-            .iter()
-            .try_for_each(|input| input.data.check_unchanged(&self.store))?;
-        let header = csv_header(&self.join.plan.schema);
-        self.store.write(&join_path(&self.staging.dir(), "_header"), &header)?;
-        self.staging.publish_parts(tasks)
+    pub fn check_unchanged(&self) -> Result<()> {
+        self.join.plan.inputs.iter().try_for_each(|input| input.data.check_unchanged(&self.store))
     }
 }
 
 impl DistributedJoin {
-    pub fn save(&self, store: &Store, path: &str) -> Result<()> {
-        store.write(path, &serde_json::to_vec(self).map_err(|it| Error::Bug(it.to_string()))?)
-    }
-
-    pub fn load(store: &Store, path: &str) -> Result<Self> {
-        let loaded = serde_json::from_slice(&store.read(path)?);
-        let mut join: Self = loaded.map_err(|cause| Error::damaged(path, cause))?;
-        if let Method::Pairing { outer } = join.method {
-            join.plan.inputs[outer.other()].data.reopen_index(store)?;
-        }
-        Ok(join)
+    /// Makes one that was saved ready for a task.
+    pub fn reopen(&mut self, store: &Store, task: &MapTask) -> Result<()> {
+        let own = match self.method {
+            Method::Holding(held) => held.other(),
+            Method::Pairing { outer } => {
+                self.plan.inputs[outer.other()].data.reopen_index(store).map(|()| outer)?
+            }
+        };
+        self.plan.inputs[own].data.splits.clone_from(&task.splits);
+        Ok(())
     }
 
     /// Those that every task may read.
@@ -158,15 +139,15 @@ impl DistributedJoin {
         self.plan.inputs.iter().flat_map(|input| &input.data.splits)
     }
 
-    /// Gives the task's rows to `deliver`, many whole lines a call, and calls `tick` while it works.
+    /// Gives the task's rows to `deliver`, and calls `tick` while it works.
     pub fn run_task(
         &self,
         store: &Store,
         task: &MapTask,
-        deliver: &(dyn Fn(&[u8]) -> Result<()> + Sync),
+        deliver: Deliver,
         tick: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<JoinSummary> {
-        let (deliver, left_out) = (&as_csv(&self.plan.schema, deliver), Default::default());
+        let left_out = Default::default();
         let context = Context { store, plan: &self.plan, deliver, left_out: &left_out, tick };
         // What the shared side has set aside is counted by one task.
         let is_first = task.id.is_some_and(|id| id.number == 0);

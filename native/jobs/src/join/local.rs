@@ -8,7 +8,6 @@ use gridwright_runtime::progress::Progress;
 use gridwright_runtime::side::Side;
 use gridwright_storage::local_scratch::LocalScratch;
 use gridwright_storage::store::Store;
-use gridwright_tables::rows::result_schema::ResultSchema;
 
 use super::held::Held;
 use super::pairing::{count_set_aside, held_together, join_splits};
@@ -16,26 +15,36 @@ use super::plan::JoinPlan;
 use super::probe::Stream;
 use super::reader::Context;
 use super::summary::JoinSummary;
+use crate::result::Deliver;
+use crate::result::groups::Gatherer;
 use crate::result::limit::Limit;
-use crate::result::{Deliver, Producer};
+use crate::result::plan::{GatheredInput, ResultPlan};
 
 /// A join that is planned for this machine.
 pub(crate) struct LocalJoin {
     pub store: Store,
     pub plan: JoinPlan,
     pub threads: usize,
-    pub limit: Option<u64>,
 }
 
-impl Producer for LocalJoin {
+impl Gatherer for LocalJoin {
     type Summary = JoinSummary;
 
-    fn schema(&self) -> &ResultSchema {
-        &self.plan.schema
+    fn plan(&self) -> &ResultPlan {
+        &self.plan.result
     }
 
-    fn produce(&self, progress: &Progress, deliver: Deliver) -> Result<JoinSummary> {
-        let (Self { store, plan, threads, .. }, limit) = (self, Limit::new(self.limit));
+    fn inputs(&self) -> Vec<GatheredInput<'_>> {
+        self.plan.gathered_inputs(&self.store).into()
+    }
+
+    fn gather(
+        &self,
+        limit: Option<u64>,
+        progress: &Progress,
+        deliver: Deliver,
+    ) -> Result<JoinSummary> {
+        let (Self { store, plan, threads }, limit) = (self, Limit::new(limit));
         let deliver = &|batch: RecordBatch| {
             limit.pass(batch.num_rows(), |rows| deliver(batch.slice(0, rows)))
         };

@@ -1,7 +1,6 @@
 //! From pairs of numbers to the batches of the result.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_array::{ArrayRef, Float64Array, new_null_array};
 use gridwright_runtime::error::Result;
@@ -9,8 +8,8 @@ use gridwright_runtime::side::Side;
 
 use super::reader::Context;
 use super::summary::JoinSummary;
-use crate::result::select::ColumnOrigin;
-use crate::result::{BATCH_BYTES, BATCH_ROWS, new_batch};
+use crate::result::catalogue::ColumnOrigin;
+use crate::result::{BATCH_BYTES, BATCH_ROWS};
 
 /// A row of the result.
 #[derive(Clone, Copy)]
@@ -55,23 +54,21 @@ pub(crate) fn deliver(
     own: Side,
     columns: [Vec<ArrayRef>; 2],
 ) -> Result<()> {
-    let schema = context.plan.schema.plain();
-    let column = |(origin, field): (&ColumnOrigin, &arrow_schema::FieldRef)| match *origin {
+    let plan = &context.plan.result;
+    let column = |origin: &ColumnOrigin| match *origin {
         ColumnOrigin::Input(side, at) => {
-            let found = columns[usize::from(side != own as usize)].get(at).cloned();
-            found.unwrap_or_else(|| new_null_array(field.data_type(), pairs.len()))
+            columns[usize::from(side != own as usize)].get(at).cloned().unwrap_or_else(|| {
+                new_null_array(&context.plan.inputs[side].projection.plain_type(at), pairs.len())
+            })
         }
         ColumnOrigin::Distance => {
             Arc::new(Float64Array::from_iter(pairs.iter().map(|it| it.other.map(|_| it.distance))))
                 as _
         }
     };
-    let batch =
-        new_batch(&schema, context.plan.origins.iter().zip(schema.fields()).map(column).collect())?;
-    let refuse = |input: usize, reprojection: &_, bounds: &_, cause| {
-        let reread = context.plan.inputs[input].data.reread(context.store);
-        reread.refusal(reprojection, bounds, cause).on_side(Side::BOTH[input])
-    };
-    let left_out = |input: usize, rows| _ = context.left_out[input].fetch_add(rows, Relaxed);
-    (context.deliver)(context.plan.reprojection.apply(batch, &left_out, &refuse)?)
+    let (columns, inputs) =
+        (plan.origins.iter().map(column).collect(), context.plan.gathered_inputs(context.store));
+    (context.deliver)(plan.batch(columns, pairs.len(), &inputs, context.left_out, &|row| {
+        pairs[row].other.is_none()
+    })?)
 }

@@ -84,6 +84,8 @@ impl JoinPlan {
                 policy: data.policy,
                 unnamed_point: None,
                 inputs: Vec::new(),
+                filter: data.filter.clone(),
+                selection: None,
             },
             dir,
             &settings,

@@ -1,34 +1,23 @@
 //! What is decided before any record is paired: the columns, the test, and what to keep of each side.
 
-use gridwright_runtime::error::{Error, Result, listed};
-use gridwright_runtime::message;
+use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::progress::Progress;
-use gridwright_runtime::setting::Setting;
 use gridwright_runtime::side::Side;
+use gridwright_storage::store::Store;
 use gridwright_tables::results::decoder::Decoder;
-use gridwright_tables::results::projection::{Projection, TextValues};
-use gridwright_tables::results::sink::SinkFormat;
-use gridwright_tables::rows::result_schema::ResultSchema;
-use gridwright_text::column_options::ColumnOptions;
+use gridwright_tables::results::projection::Projection;
 use serde::{Deserialize, Serialize};
 
 use super::common_crs;
 use super::condition::Predicate;
 use super::settings::Join;
-use crate::dataset::{Dataset, all_column_types};
-use crate::first_records::{FIRST_RECORDS, column_types};
+use crate::dataset::Dataset;
+use crate::first_records::TypeFinder;
 use crate::matching::Matching;
-use crate::result::reproject::{ResultCrs, ResultReprojection};
-use crate::result::select::{Catalogue, Choice, ColumnOrigin};
+use crate::result::plan::{GatheredInput, ResultPlan};
+use crate::result::planning::{PlannedInput, PlannedResult, Planner, RightTest, Wanted};
+use crate::result::reproject::ResultCrs;
 use crate::writer::options::RecordSettings;
-
-/// What the result is made of.
-pub(crate) enum Wanted {
-    Count,
-    CountBy(String),
-    /// With the format of their file, if they go to one.
-    Rows(TextValues, Option<&'static SinkFormat>),
-}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct JoinInput {
@@ -47,42 +36,11 @@ impl JoinInput {
     }
 }
 
-fn open_side(
-    join: &Join,
-    side: Side,
-    wanted: &Wanted,
-    progress: &Progress,
-) -> Result<(Dataset, Projection)> {
+fn open_side(join: &Join, side: Side, progress: &Progress) -> Result<Dataset> {
     let (store, columns) = (&join.store, join.columns[side].clone());
     let settings = RecordSettings { columns, policy: join.policy, ..RecordSettings::default() };
-    let mut data = Dataset::open(store, &join.paths[side], &settings, join.threads, progress)?
-        .in_crs_if_empty(store, join.target.crs.as_ref())?;
-    let values = if let Wanted::Rows(values, _) = wanted { *values } else { TextValues::Verbatim };
-    if !matches!(wanted, Wanted::Count) {
-        data.schema = data.schema.read_for(values);
-    }
-    let types = match !matches!(wanted, Wanted::Count) && data.schema.needs_types_for(values) {
-        true => all_column_types(store, &data, join.threads, progress)?,
-        false => column_types(store, &data.name, &data.splits, data.read_options(), FIRST_RECORDS)?,
-    };
-    let projection = Projection::new(&data.schema, data.schema.as_stored_table(&types)?, values);
-    Ok((data, projection))
-}
-
-/// The key of `--count-by`, which may be a number too, and the distance, which tells a pair.
-fn key_and_distance(catalogue: &Catalogue, name: &str) -> Result<Vec<Choice>> {
-    let columns =
-        Vec::from_iter(catalogue.choices().iter().filter(|it| it.origin != ColumnOrigin::Distance));
-    let names = Vec::from_iter(columns.iter().map(|it| it.name.clone()));
-    let options = ColumnOptions { chosen: vec![name.into()], ..ColumnOptions::default() };
-    let Some(&key) = options.chosen_numbers(&names).and_then(|it| columns.get(it[0])) else {
-        let names = listed(names.iter().map(|name| format!("{name:?}")));
-        return Err(Error::Usage(message![
-            Setting::CountBy,
-            format!(" {name:?} is none of the columns: {names}")
-        ]));
-    };
-    Ok(vec![key.clone(), Choice { origin: ColumnOrigin::Distance, name: "distance".into() }])
+    Dataset::open(store, &join.paths[side], &settings, join.threads, progress)?
+        .in_crs_if_empty(store, join.target.crs.as_ref())
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -93,10 +51,7 @@ pub(crate) struct JoinPlan {
     /// Whether a record that cannot be reprojected is left out, even in an index.
     pub skips_bad: bool,
     pub memory: usize,
-    /// It has no columns if the rows are only counted.
-    pub schema: ResultSchema,
-    pub origins: Vec<ColumnOrigin>,
-    pub reprojection: ResultReprojection,
+    pub result: ResultPlan,
 }
 
 impl JoinPlan {
@@ -109,58 +64,76 @@ impl JoinPlan {
         if join.paths.iter().all(|path| path == "-") {
             return Err(Error::usage("only one side can be standard input"));
         }
-        let open =
-            |side: Side| open_side(join, side, &wanted, progress).map_err(|it| it.on_side(side));
-        let ((left, of_left), (right, of_right)) = (open(Side::Left)?, open(Side::Right)?);
-        let (test, [left_matching, right_matching]) = common_crs::settle(join, [&left, &right])?;
-
-        let mut projections = [of_left, of_right];
-        if let Wanted::Rows(..) = wanted {
-            let [own, other] = [&left, &right].map(|it| it.schema.known_crs());
-            projections[Side::Left].is_reprojected = join.target.crs.is_some();
-            projections[Side::Right].is_reprojected = join.target.crs.is_some()
-                || !own.is_unknown() && !other.is_unknown() && !own.is_same_as(&other);
+        let clauses = &join.clauses.parse()?;
+        let open = |side: Side| open_side(join, side, progress).map_err(|it| it.on_side(side));
+        let mut sides = [open(Side::Left)?, open(Side::Right)?];
+        if !matches!(wanted, Wanted::Count) {
+            sides
+                .iter_mut()
+                .for_each(|it| it.schema = it.schema.clone().read_for(wanted.text_values(clauses)));
         }
-        let catalogue = Catalogue::new(&mut projections, test.has_distance());
-        let chosen = match &wanted {
-            Wanted::Count => Vec::new(),
-            Wanted::CountBy(name) => key_and_distance(&catalogue, name)?,
-            Wanted::Rows(..) => catalogue.select(join.select.as_deref())?,
+        let (test, matchings) = common_crs::settle(join, sides.each_ref())?;
+        let inputs = Side::BOTH.map(|side| {
+            let Dataset { name, schema, .. } = &sides[side];
+            let differs = || {
+                let [own, other] = sides.each_ref().map(|it| it.schema.known_crs());
+                !own.is_unknown() && !other.is_unknown() && !own.is_same_as(&other)
+            };
+            PlannedInput {
+                name,
+                schema,
+                is_reprojected: wanted.has_rows()
+                    && (join.target.crs.is_some() || side == Side::Right && differs()),
+            }
+        });
+        let find_types = &mut |at: usize, of_all| {
+            let finder = TypeFinder {
+                input: sides[at].reread(&join.store),
+                has_condition: clauses.condition.is_some(),
+                threads: join.threads,
+                progress,
+            };
+            finder.find(of_all).map_err(|it| it.on_side(Side::BOTH[at]))
         };
-        let ((mut schema, origins), [of_left, mut of_right]) =
-            (catalogue.into_result(chosen), projections);
-        let reprojection = match wanted {
-            Wanted::Rows(_, format) => ResultReprojection::new(
-                (&mut schema, &origins),
-                &[(&left.name, &of_left), (&right.name, &of_right)],
-                &ResultCrs::new(&join.target, format)?,
-                join.policy.skip_bad,
-                |error, input| error.on_side(Side::BOTH[input]),
-            )?,
-            _ => ResultReprojection::default(),
+        let (keeps_unmatched, skips_bad) = (join.keeps_unmatched, join.policy.skip_bad);
+        // Without the right records that fail, more left ones would count as unmatched.
+        let right = RightTest {
+            on_records: test.is_nearest() || !keeps_unmatched,
+            on_pairs: keeps_unmatched,
         };
-        of_right.has_whole_rows = test.is_nearest();
-        let inputs = [(left, of_left, left_matching), (right, of_right, right_matching)].map(
-            |(mut data, projection, matching)| {
-                data.schema = projection.narrowed(&data.schema);
-                JoinInput { data, projection, matching }
-            },
-        );
-        let (keeps_unmatched, memory) = (join.keeps_unmatched, join.memory.unwrap_or(usual_memory));
+        let crs =
+            wanted.has_rows().then(|| ResultCrs::new(&join.target, wanted.format())).transpose()?;
+        let PlannedResult { plan: result, mut projections, filters } =
+            Planner::new(&inputs, test.has_distance(), clauses, &wanted, find_types)?.finish(
+                right,
+                crs.as_ref(),
+                skips_bad,
+            )?;
+        projections[1].has_whole_rows = test.is_nearest();
+        let inputs = Side::BOTH.map(|side| {
+            let (mut data, projection) = (sides[side].clone(), projections[side as usize].clone());
+            (data.schema, data.filter) =
+                (projection.narrowed(&data.schema), filters[side as usize].clone());
+            JoinInput { data, projection, matching: matchings[side].clone() }
+        });
         Ok(Self {
             inputs,
             test,
             keeps_unmatched,
-            memory,
-            schema,
-            origins,
-            reprojection,
-            skips_bad: join.policy.skip_bad,
+            memory: join.memory.unwrap_or(usual_memory),
+            result,
+            skips_bad,
         })
     }
 
     pub fn only_counts(&self) -> bool {
-        self.origins.is_empty()
+        self.result.only_counts()
+    }
+
+    pub fn gathered_inputs<'a>(&'a self, store: &'a Store) -> [GatheredInput<'a>; 2] {
+        self.inputs
+            .each_ref()
+            .map(|it| GatheredInput { reread: it.data.reread(store), projection: &it.projection })
     }
 
     pub fn breaks_ties_by(&self, side: Side) -> bool {

@@ -13,13 +13,13 @@ use gridwright_runtime::side::Side;
 use gridwright_storage::store::Store;
 use gridwright_tables::input::ReadOptions;
 use gridwright_tables::results::records::Records;
-use std::sync::atomic::AtomicU64;
 
 use super::plan::{JoinInput, JoinPlan};
 use super::summary::JoinSummary;
 use crate::matching::{Reread, add_reprojected};
 use crate::measure::check_measurable;
 use crate::result::Deliver;
+use crate::result::plan::LeftOut;
 
 /// What the threads or the tasks of a join have in common.
 #[derive(Clone, Copy)]
@@ -27,8 +27,7 @@ pub(crate) struct Context<'a> {
     pub store: &'a Store,
     pub plan: &'a JoinPlan,
     pub deliver: Deliver<'a>,
-    /// For each side, the rows that are not delivered, since its geometry cannot be reprojected.
-    pub left_out: &'a [AtomicU64; 2],
+    pub left_out: &'a LeftOut,
     /// Is called often, and may stop the run.
     pub tick: &'a (dyn Fn() -> Result<()> + Sync),
 }

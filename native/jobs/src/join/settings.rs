@@ -9,6 +9,9 @@ use gridwright_storage::store::Store;
 use gridwright_text::column_options::ColumnOptions;
 
 use super::condition::Condition;
+use crate::build::settings::BuildSettings;
+use crate::question::OutputSettings;
+use crate::result::clauses::Clauses;
 
 /// A join of two inputs or indexes, which gives each pair exactly once.
 ///
@@ -45,11 +48,10 @@ pub struct Join {
     pub condition: Condition,
     pub(crate) keeps_unmatched: bool,
     pub(crate) target: TargetCrs,
-    #[doc(hidden)]
-    pub select: Option<String>,
+    pub(crate) clauses: Clauses,
     #[doc(hidden)]
     pub limit: Option<u64>,
-    pub(crate) overwrites: bool,
+    pub(crate) output: OutputSettings,
     #[doc(hidden)]
     pub memory: Option<usize>,
     #[doc(hidden)]
@@ -67,9 +69,9 @@ impl Join {
             condition: Condition::default(),
             keeps_unmatched: false,
             target: TargetCrs::default(),
-            select: None,
+            clauses: Clauses::default(),
             limit: None,
-            overwrites: false,
+            output: OutputSettings::default(),
             memory: None,
             threads: all_cores(),
         }
@@ -90,10 +92,33 @@ impl Join {
         Self { policy: RecordPolicy { skip_bad, ..self.policy }, ..self }
     }
 
-    /// Only these columns, as in `left.*, right.name AS zone`. Without it, a row has the left columns,
+    /// Only these columns, as in `left.*, fare * 2 AS twice`. Without it, a row has the left columns,
     /// the right ones but for the geometry, and the distance if the condition has one.
     pub fn select(self, list: &str) -> Self {
-        Self { select: Some(list.into()), ..self }
+        Self { clauses: Clauses { select: Some(list.into()), ..self.clauses }, ..self }
+    }
+
+    /// Only the rows for which a condition in SQL holds, as in `right.open AND distance < 500`.
+    pub fn filter(self, condition: &str) -> Self {
+        Self { clauses: Clauses { condition: Some(condition.into()), ..self.clauses }, ..self }
+    }
+
+    /// One row for each value of these expressions, or of aliases from `select`, in their order.
+    pub fn group_by(self, list: &str) -> Self {
+        Self { clauses: Clauses { group_by: Some(list.into()), ..self.clauses }, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn clauses(self, clauses: Clauses) -> Self {
+        Self { clauses, ..self }
+    }
+
+    /// How `write` builds an index. Only the options for its kind, cells, format and compression count.
+    pub fn index_options(self, options: impl Into<BuildSettings>) -> Self {
+        Self {
+            output: OutputSettings { index: Some(options.into().for_result()), ..self.output },
+            ..self
+        }
     }
 
     /// Gives the geometries in this CRS, and not in that of the left side.
@@ -126,9 +151,9 @@ impl Join {
         Self { policy: RecordPolicy { max_record, ..self.policy }, ..self }
     }
 
-    /// Lets `write` replace a file of the same format.
+    /// Lets `write` replace a file of the same format, or an index.
     pub fn overwrite(self, overwrites: bool) -> Self {
-        Self { overwrites, ..self }
+        Self { output: OutputSettings { overwrites, ..self.output }, ..self }
     }
 
     /// Uses so many bytes, at least 1 MiB, and not 256 MiB.

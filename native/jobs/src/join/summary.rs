@@ -3,11 +3,13 @@
 use std::fmt;
 use std::sync::atomic::AtomicU64;
 
+use crate::result::plan::LeftOut;
+
 /// The counts of a join.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct JoinSummary {
-    /// The rows of the result.
+    /// The rows of the result, before any are grouped.
     pub rows: u64,
     /// How many of those are left records without a partner.
     pub unmatched: u64,
@@ -15,6 +17,8 @@ pub struct JoinSummary {
     pub without_geometry: [u64; 2],
     /// The malformed records that were left out, on the left and on the right.
     pub malformed: [u64; 2],
+    /// The groups of the result, if it has some.
+    pub groups: Option<u64>,
 }
 
 const COUNTERS: [&str; 6] = [
@@ -36,9 +40,15 @@ impl JoinSummary {
         self.counts().zip(other.counts()).for_each(|(own, theirs)| *own += *theirs);
     }
 
-    /// Without the rows that were paired, but whose geometry on each side could not be reprojected.
-    pub(crate) fn without(mut self, left_out: [AtomicU64; 2]) -> Self {
-        for (malformed, rows) in self.malformed.iter_mut().zip(left_out.map(AtomicU64::into_inner))
+    pub(crate) fn with_groups((summary, groups): (Self, Option<u64>)) -> Self {
+        Self { groups, ..summary }
+    }
+
+    /// Without the rows that were paired, but not delivered.
+    pub(crate) fn without(mut self, LeftOut { malformed, filtered }: LeftOut) -> Self {
+        let [rows, unmatched] = filtered.map(AtomicU64::into_inner);
+        (self.rows, self.unmatched) = (self.rows - rows, self.unmatched - unmatched);
+        for (malformed, rows) in self.malformed.iter_mut().zip(malformed.map(AtomicU64::into_inner))
         {
             *malformed += rows;
             self.rows -= rows;
@@ -68,6 +78,7 @@ impl fmt::Display for JoinSummary {
         if self.unmatched > 0 {
             write!(f, ", and {} left records without a match", self.unmatched)?;
         }
+        self.groups.map_or(Ok(()), |groups| write!(f, ", in {groups} groups"))?;
         let causes =
             [("no geometry", self.without_geometry), ("malformed, left out", self.malformed)];
         let mut met = causes.iter().filter(|(_, counts)| *counts != [0; 2]);

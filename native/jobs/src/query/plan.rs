@@ -5,8 +5,9 @@ use std::sync::Arc;
 use gridwright_catalog::snapshot::Snapshot;
 use gridwright_catalog::split::{Split, SplitKind};
 use gridwright_geometry::rect::Rect;
-use gridwright_records::policy::RecordPolicy;
-use gridwright_records::source::{EscapeCheck, RecordForm};
+use gridwright_tables::row_filter::RowFilter;
+
+use gridwright_records::source::RecordForm;
 use gridwright_runtime::byte_list::ByteList;
 use gridwright_runtime::error::Result;
 use gridwright_runtime::parallel::{self, all_cores};
@@ -19,7 +20,7 @@ use super::lines::LineReprojection;
 use super::nearest::NearestQuery;
 use super::reading::Reading;
 use super::searched::{Searched, report_left_out};
-use super::task::{RecordTest, ScanTask, Scanner, Work};
+use super::task::{PrintLines, RecordTest, ScanTask, Scanner, Work};
 use crate::matching::Matching;
 use crate::measure::{Measure, checked_count};
 use crate::result::limit::Limit;
@@ -34,11 +35,12 @@ pub struct Request<'a> {
     pub split_size: Option<u64>,
     /// The files whose bounds lie in it are not read, but must still be there, with their sizes.
     pub left_out: Option<Rect>,
+    pub filter: Option<&'a Arc<RowFilter>>,
 }
 
 impl Request<'_> {
     pub fn of(form: RecordForm) -> Self {
-        Self { form, schema: None, split_size: None, left_out: None }
+        Self { form, schema: None, split_size: None, left_out: None, filter: None }
     }
 }
 
@@ -48,23 +50,20 @@ impl<'a> Searched<'a> {
         self,
         search: &Search,
         progress: &Progress,
-        print: &(dyn Fn(&ByteList) -> Result<()> + Sync),
+        print: PrintLines,
     ) -> Result<()> {
-        let step = |lines: &mut ByteList, scanner: &mut Scanner| {
-            lines.clear();
-            let has_more = scanner.read(|record| {
-                lines.push_with(|out| {
-                    out.extend_from_slice(record);
-                    out.push(b'\n');
-                })
-            })?;
-            if !lines.is_empty() {
-                print(lines)?;
-            }
-            Ok(has_more)
-        };
-        let tasks = self.tasks_for_lines(search, None)?;
-        self.run(search, &tasks, progress, || Ok(ByteList::default()), step).map(drop)
+        self.print_tasks(search, &self.tasks_for_lines(search, None)?, progress, print)
+    }
+
+    pub(crate) fn print_tasks(
+        self,
+        search: &Search,
+        tasks: &[ScanTask],
+        progress: &Progress,
+        print: PrintLines,
+    ) -> Result<()> {
+        let step = |lines: &mut ByteList, scanner: &mut Scanner| scanner.print_lines(lines, print);
+        self.run(search, tasks, progress, || Ok(ByteList::default()), step).map(drop)
     }
 
     pub(crate) fn tasks_for_lines(
@@ -72,8 +71,15 @@ impl<'a> Searched<'a> {
         search: &Search,
         split_size: Option<u64>,
     ) -> Result<Vec<ScanTask>> {
+        self.as_lines(
+            search,
+            self.plan(search, Request { split_size, ..Request::of(RecordForm::Csv) })?,
+        )
+    }
+
+    /// Makes the tasks give their lines in the CRS that is asked for.
+    pub(crate) fn as_lines(self, search: &Search, tasks: Vec<ScanTask>) -> Result<Vec<ScanTask>> {
         let lines = LineReprojection::of(self, search)?.map(Arc::new);
-        let tasks = self.plan(search, Request { split_size, ..Request::of(RecordForm::Csv) })?;
         Ok(tasks.into_iter().map(|task| ScanTask { lines: lines.clone(), ..task }).collect())
     }
 
@@ -150,13 +156,12 @@ impl<'a> Searched<'a> {
         let has_checks = request.schema.is_some_and(|it| {
             it.as_text().is_ok_and(|it| it.encoding.is_some() || !it.types.is_empty())
         });
-        let schema = (parses || has_checks || search.target.crs.is_some())
-            .then(|| request.schema.map_or_else(|| self.schema(), Ok).cloned())
-            .transpose()?;
-        let (policy, escape_check, is_of_index) = match self {
-            Self::Index(_) => (RecordPolicy::STORED, EscapeCheck::None, true),
-            Self::Input(_, input) => (input.policy, input.escape_check, false),
-        };
+        let schema =
+            (parses || has_checks || request.filter.is_some() || search.target.crs.is_some())
+                .then(|| request.schema.map_or_else(|| self.schema(), Ok).cloned())
+                .transpose()?;
+        let ((policy, escape_check), is_of_index) =
+            (self.admission(), matches!(self, Self::Index(_)));
         Ok(Arc::new(Reading {
             schema,
             form: request.form,
@@ -166,6 +171,7 @@ impl<'a> Searched<'a> {
             is_of_index,
             skips_bad: search.skips_bad,
             matching,
+            filter: request.filter.cloned(),
         }))
     }
 

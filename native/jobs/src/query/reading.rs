@@ -16,6 +16,7 @@ use gridwright_records::source::{EscapeCheck, RecordForm, Source};
 use gridwright_runtime::error::{Error, Result, excerpt};
 use gridwright_storage::store::Store;
 use gridwright_tables::input::ReadOptions;
+use gridwright_tables::row_filter::RowFilter;
 use gridwright_tables::schema::Schema;
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +37,7 @@ pub(crate) struct Reading {
     /// Whether a record that cannot be reprojected is left out, even in an index.
     pub skips_bad: bool,
     pub matching: Matching,
+    pub filter: Option<Arc<RowFilter>>,
 }
 
 impl Reading {
@@ -46,6 +48,7 @@ impl Reading {
             form,
             policy,
             escape_check,
+            filter: self.filter.as_ref(),
             ..ReadOptions::UNPARSED
         }
     }

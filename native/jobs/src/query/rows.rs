@@ -1,128 +1,204 @@
 //! The matches of a query, as batches of the chosen columns.
 
-use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 use arrow_array::RecordBatch;
+use gridwright_catalog::split::Split;
 use gridwright_records::policy::RecordPolicy;
-use gridwright_records::source::RecordForm;
+use gridwright_records::source::{EscapeCheck, RecordForm};
 use gridwright_runtime::error::{Error, Result, excerpt};
 use gridwright_runtime::parallel::lock;
 use gridwright_runtime::progress::Progress;
 use gridwright_storage::store::Store;
 use gridwright_tables::input::ReadOptions;
 use gridwright_tables::results::decoder::Decoder;
-use gridwright_tables::results::projection::{Projection, TextValues};
+use gridwright_tables::results::projection::Projection;
 use gridwright_tables::results::records::Records;
+use gridwright_tables::row_filter::RowFilter;
 use gridwright_tables::rows::column_types::ColumnTypes;
 use gridwright_tables::rows::from_text::RowMaker;
-use gridwright_tables::rows::result_schema::ResultSchema;
 use gridwright_tables::schema::Schema;
 use gridwright_text::layout::Layout;
+use serde::{Deserialize, Serialize};
 
 use super::filter::{Filter, Search};
 use super::plan::Request;
 use super::searched::{OpenInput, Searched, report_left_out};
-use super::task::{ScanTask, Scanner};
+use super::task::{RecordTest, ScanTask, Scanner};
 use crate::first_records::FIRST_RECORDS;
 use crate::matching::Reread;
+
+use crate::result::clauses::ParsedClauses;
+use crate::result::groups::Gatherer;
 use crate::result::limit::Limit;
-use crate::result::reproject::{ResultCrs, ResultReprojection};
-use crate::result::select::{Catalogue, ColumnOrigin};
-use crate::result::{BATCH_BYTES, BATCH_ROWS, Deliver, Producer, new_batch};
+use crate::result::plan::{GatheredInput, LeftOut, ResultPlan};
+use crate::result::planning::{PlannedInput, PlannedResult, Planner, RightTest, Wanted};
+use crate::result::reproject::ResultCrs;
+use crate::result::{BATCH_BYTES, BATCH_ROWS, Deliver};
 
-pub(crate) struct Question {
-    pub store: Store,
-    pub source: OpenInput,
-    pub search: Search,
-    pub select: Option<String>,
-    pub limit: Option<u64>,
-    pub crs: ResultCrs,
-}
-
-/// A query that is planned.
-pub(crate) struct ScanRows {
-    question: Question,
+/// How the matches of any task become rows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct RowPlan {
+    /// What messages call the input.
+    name: String,
     /// That which the records are read with.
     read: Schema,
+    policy: RecordPolicy,
+    escape_check: EscapeCheck,
+    filter: Option<Arc<RowFilter>>,
     projection: Projection,
-    schema: ResultSchema,
-    origins: Vec<ColumnOrigin>,
-    reprojection: ResultReprojection,
-    tasks: Vec<ScanTask>,
+    pub result: ResultPlan,
+    skips_bad: bool,
 }
 
-impl ScanRows {
-    pub fn new(question: Question, values: TextValues, progress: &Progress) -> Result<Self> {
-        let (searched, search) = (question.source.searched(&question.store), &question.search);
-        let own = &searched.schema()?.clone().read_for(values).with_crs(searched.crs()?);
-        let plan = |request| searched.plan(search, request);
+/// What the threads of one run share.
+pub(crate) struct RowRun<'a> {
+    pub plan: &'a RowPlan,
+    pub inputs: &'a [GatheredInput<'a>],
+    pub limit: &'a Limit,
+    pub left_out: &'a LeftOut,
+    pub deliver: Deliver<'a>,
+}
+
+impl RowPlan {
+    /// Gives the tasks too, of at most about `split_size` bytes if they are for a cluster.
+    pub fn new(
+        searched: Searched,
+        search: &Search,
+        (clauses, wanted): (&ParsedClauses, &Wanted),
+        split_size: Option<u64>,
+        progress: &Progress,
+    ) -> Result<(Self, Vec<ScanTask>)> {
+        let crs = wanted
+            .has_rows()
+            .then(|| ResultCrs::new(&search.target, wanted.format()))
+            .transpose()?;
+        let own = &searched
+            .schema()?
+            .clone()
+            .read_for(wanted.text_values(clauses))
+            .with_crs(searched.crs()?);
+        let (is_nearest, has_condition) =
+            (matches!(search.filter, Filter::Nearest { .. }), clauses.condition.is_some());
+        let for_text = Request { schema: Some(own), split_size, ..Request::of(RecordForm::Row) };
+        // Any record may be tested on the way to the nearest that pass.
+        let all = &Search { filter: Filter::Everything, filter_crs: None, ..search.clone() };
         let text_tasks = own
             .as_text()
             .is_ok()
-            .then(|| plan(Request { schema: Some(own), ..Request::of(RecordForm::Row) }))
+            .then(|| {
+                searched.plan(if is_nearest && has_condition { all } else { search }, for_text)
+            })
             .transpose()?;
-        let needs_types = own.needs_types_for(values);
-        let types = match &text_tasks {
+        let find_types = &mut |_, of_all| match &text_tasks {
+            None => Ok(ColumnTypes::default()),
+            Some(tasks) if has_condition => types_of_matches(
+                searched,
+                own.as_text()?,
+                search,
+                &all_that_are_tested(tasks),
+                of_all,
+                progress,
+            ),
             Some(tasks) => {
-                types_of_matches(searched, own.as_text()?, search, tasks, needs_types, progress)?
+                types_of_matches(searched, own.as_text()?, search, tasks, of_all, progress)
             }
-            None => ColumnTypes::default(),
         };
-        let table = own.as_stored_table(&types)?;
-        let mut inputs = [Projection::new(own, table, values)];
-        inputs[0].is_reprojected = search.target.crs.is_some();
-        let catalogue = Catalogue::new(&mut inputs, false);
-        let chosen = catalogue.select(question.select.as_deref())?;
-        let ((mut schema, origins), [mut projection]) = (catalogue.into_result(chosen), inputs);
-        let reprojection = ResultReprojection::new(
-            (&mut schema, &origins),
-            &[(searched.name(), &projection)],
-            &question.crs,
-            search.skips_bad,
-            |error, _| error,
-        )?;
-        projection.has_whole_rows = matches!(search.filter, Filter::Nearest { .. });
+        let inputs = [PlannedInput {
+            name: searched.name(),
+            schema: own,
+            is_reprojected: wanted.has_rows() && search.target.crs.is_some(),
+        }];
+        let PlannedResult { plan: result, mut projections, mut filters } = Planner::new(
+            &inputs, false, clauses, wanted, find_types,
+        )?
+        .finish(RightTest::USUAL, crs.as_ref(), search.skips_bad)?;
+        let (mut projection, filter) = (projections.remove(0), filters.remove(0));
+        projection.has_whole_rows = is_nearest;
         let read = projection.narrowed(own);
-        let request = Request { schema: Some(&read), ..Request::of(projection.form(&read)) };
-        let tasks = text_tasks.map_or_else(|| searched.plan(search, request), Ok)?;
-        Ok(Self { question, read, projection, schema, origins, reprojection, tasks })
+        let tasks = match text_tasks {
+            Some(tasks) if !has_condition => tasks,
+            Some(tasks) if !is_nearest => ScanTask::changed(&tasks, |reading, _| {
+                (reading.schema, reading.filter) = (Some(own.clone()), filter.clone())
+            }),
+            Some(_) => searched.plan(search, Request { filter: filter.as_ref(), ..for_text })?,
+            None => searched.plan(
+                search,
+                Request {
+                    schema: Some(&read),
+                    filter: filter.as_ref(),
+                    form: projection.form(&read),
+                    ..for_text
+                },
+            )?,
+        };
+        let (policy, escape_check) = searched.admission();
+        let (name, skips_bad) = (searched.name().into(), search.skips_bad);
+        Ok((
+            Self { name, read, policy, escape_check, filter, projection, result, skips_bad },
+            tasks,
+        ))
     }
 
-    /// `left_out` counts the records that cannot be reprojected.
-    fn batch(
-        &self,
-        decoder: &mut Decoder,
-        records: &Records,
-        rows: usize,
-        left_out: &AtomicU64,
-    ) -> Result<RecordBatch> {
-        let columns = decoder.decode(records, &Vec::from_iter(0..rows as u32))?;
-        let chosen = self.origins.iter().filter_map(|it| {
-            if let ColumnOrigin::Input(_, at) = it { Some(columns[*at].clone()) } else { None }
-        });
-        let refuse = |_, reprojection: &_, bounds: &_, cause| match self
-            .question
-            .source
-            .searched(&self.question.store)
-        {
-            Searched::Input(store, input) => {
-                input.reread(store).refusal(reprojection, bounds, cause)
-            }
-            searched => {
-                let splits = &Vec::from_iter(self.tasks.iter().flat_map(|it| it.splits()).cloned());
-                let (store, name, options) = (
-                    searched.store(),
-                    searched.name(),
-                    ReadOptions::new(&self.read, RecordPolicy::STORED),
-                );
-                Reread { store, name, splits, options }.refusal(reprojection, bounds, cause)
-            }
+    pub fn input<'a>(&'a self, store: &'a Store, splits: &'a [Split]) -> GatheredInput<'a> {
+        let options = ReadOptions {
+            escape_check: self.escape_check,
+            filter: self.filter.as_ref(),
+            ..ReadOptions::new(&self.read, self.policy)
         };
-        let batch = new_batch(&self.schema.plain(), chosen.collect())?;
-        self.reprojection.apply(batch, &|_, count| _ = left_out.fetch_add(count, Relaxed), &refuse)
+        GatheredInput {
+            reread: Reread { store, name: &self.name, splits, options },
+            projection: &self.projection,
+        }
     }
+}
+
+impl<'a> RowRun<'a> {
+    /// The state of one thread.
+    pub fn start(&self) -> Result<(Decoder<'a>, Records)> {
+        Ok((
+            Decoder::new(&self.plan.name, &self.plan.read, &self.plan.projection)?,
+            Records::default(),
+        ))
+    }
+
+    /// Reads some more matches; false at the end.
+    pub fn step(
+        &self,
+        (decoder, records): &mut (Decoder, Records),
+        scanner: &mut Scanner,
+    ) -> Result<bool> {
+        let has_more = scanner.read_into(records)?;
+        // A table's rows are taken from one batch of its reader, since that needs no copy.
+        let is_due = records.has_columns()
+            || self.limit.most().is_some()
+            || records.len() >= BATCH_ROWS
+            || records.size() >= BATCH_BYTES;
+        if is_due || !has_more {
+            // Rows that cannot be reprojected do not count, so all may be needed.
+            let most = self.limit.most().filter(|_| !self.plan.skips_bad);
+            let rows = records.len().min(most.map_or(usize::MAX, |it| it as usize));
+            let batch = (rows > 0).then(|| self.batch(decoder, records, rows)).transpose()?;
+            self.limit.pass(batch.as_ref().map_or(0, RecordBatch::num_rows), |rows| {
+                batch.map_or(Ok(()), |it| (self.deliver)(it.slice(0, rows)))
+            })?;
+            records.clear();
+        }
+        Ok(has_more)
+    }
+
+    fn batch(&self, decoder: &mut Decoder, records: &Records, rows: usize) -> Result<RecordBatch> {
+        let columns = decoder.decode(records, &Vec::from_iter(0..rows as u32))?;
+        self.plan.result.batch_of_one(&columns, rows, self.inputs, self.left_out)
+    }
+}
+
+/// A condition meets every record that a source gives, before the exact test, and may leave out one that is malformed.
+fn all_that_are_tested(tasks: &[ScanTask]) -> Vec<ScanTask> {
+    ScanTask::changed(tasks, |reading, test| {
+        (*test, reading.policy.skip_bad) = (RecordTest::EvenUnplaced, true)
+    })
 }
 
 /// The types of text are those of the matches, so that a small query reads little. If they are not
@@ -155,45 +231,58 @@ fn types_of_matches(
     Ok(std::mem::take(&mut lock(&all)))
 }
 
-impl Producer for ScanRows {
+/// A query that is planned for this machine.
+pub(crate) struct ScanRows {
+    store: Store,
+    source: OpenInput,
+    search: Search,
+    plan: RowPlan,
+    tasks: Vec<ScanTask>,
+    splits: Vec<Split>,
+}
+
+impl ScanRows {
+    pub fn new(
+        store: &Store,
+        source: OpenInput,
+        search: &Search,
+        asked: (&ParsedClauses, &Wanted),
+        progress: &Progress,
+    ) -> Result<Self> {
+        let (plan, tasks) = RowPlan::new(source.searched(store), search, asked, None, progress)?;
+        let splits = match &source {
+            OpenInput::Input(input) => input.splits.clone(),
+            OpenInput::Index(_) => tasks.iter().flat_map(ScanTask::splits).cloned().collect(),
+        };
+        Ok(Self { store: store.clone(), source, search: search.clone(), plan, tasks, splits })
+    }
+}
+
+impl Gatherer for ScanRows {
     /// The number of rows.
     type Summary = u64;
 
-    fn schema(&self) -> &ResultSchema {
-        &self.schema
+    fn plan(&self) -> &ResultPlan {
+        &self.plan.result
     }
 
-    fn produce(&self, progress: &Progress, deliver: Deliver) -> Result<u64> {
-        let (searched, limit) =
-            (self.question.source.searched(&self.question.store), Limit::new(self.question.limit));
-        let left_out = AtomicU64::new(0);
-        let start = || {
-            Ok((Decoder::new(searched.name(), &self.read, &self.projection)?, Records::default()))
-        };
-        let step = |(decoder, records): &mut (Decoder, Records), scanner: &mut Scanner| {
-            let has_more = scanner.read_into(records)?;
-            // A table's rows are taken from one batch of its reader, since that needs no copy.
-            let is_due = records.has_columns()
-                || self.question.limit.is_some()
-                || records.len() >= BATCH_ROWS
-                || records.size() >= BATCH_BYTES;
-            if is_due || !has_more {
-                // Rows that cannot be reprojected do not count, so all may be needed.
-                let most = self.question.limit.filter(|_| !self.question.search.skips_bad);
-                let rows = records.len().min(most.map_or(usize::MAX, |it| it as usize));
-                let batch = (rows > 0)
-                    .then(|| self.batch(decoder, records, rows, &left_out))
-                    .transpose()?;
-                limit.pass(batch.as_ref().map_or(0, RecordBatch::num_rows), |rows| {
-                    batch.map_or(Ok(()), |it| deliver(it.slice(0, rows)))
-                })?;
-                records.clear();
-            }
-            Ok(has_more)
-        };
-        limit.settle(searched.run(&self.question.search, &self.tasks, progress, start, step))?;
-        self.question.source.report_malformed();
-        report_left_out(searched.name(), left_out.into_inner());
+    fn inputs(&self) -> Vec<GatheredInput<'_>> {
+        vec![self.plan.input(&self.store, &self.splits)]
+    }
+
+    fn gather(&self, limit: Option<u64>, progress: &Progress, deliver: Deliver) -> Result<u64> {
+        let (searched, limit, left_out) =
+            (self.source.searched(&self.store), &Limit::new(limit), &LeftOut::default());
+        let run = RowRun { plan: &self.plan, inputs: &self.inputs(), limit, left_out, deliver };
+        limit.settle(searched.run(
+            &self.search,
+            &self.tasks,
+            progress,
+            || run.start(),
+            |state, scanner| run.step(state, scanner),
+        ))?;
+        self.source.report_malformed();
+        report_left_out(searched.name(), left_out.malformed[0].load(Relaxed));
         Ok(limit.rows())
     }
 }

@@ -10,21 +10,29 @@ use gridwright_runtime::progress::Progress;
 use gridwright_runtime::units::MIB;
 use gridwright_storage::store::Store;
 use gridwright_tables::results::projection::TextValues;
-use gridwright_tables::results::sink::SinkFormat;
+
 use gridwright_tables::results::text_sinks::csv_header;
 use gridwright_text::column_options::ColumnOptions;
 
 use super::filter::Search;
-use super::rows::{Question, ScanRows};
+use super::rows::{RowPlan, ScanRows};
 use super::searched::OpenInput;
+use super::task::ScanTask;
 use crate::build::inputs::{Input, Inputs};
+use crate::build::settings::BuildSettings;
 use crate::dataset::Dataset;
+use crate::question::{OutputSettings, Question, names_an_index};
 use crate::result::batches::Batches;
+use crate::result::clauses::{Clauses, ParsedClauses};
+use crate::result::count_by::count_by;
 use crate::result::export::Export;
+use crate::result::groups::ResultRows;
 use crate::result::limit::Limit;
-use crate::result::reproject::ResultCrs;
+use crate::result::planning::Wanted;
 use crate::result::{Print, Producer, as_csv};
 use crate::writer::options::RecordSettings;
+
+const MEMORY: usize = 256 * MIB;
 
 /// The records of an index or of raw input that pass a filter.
 ///
@@ -44,6 +52,9 @@ use crate::writer::options::RecordSettings;
 /// drop(batches); // This stops the reading.
 ///
 /// assert_eq!(scan.write(&path("south.parquet"), &Progress::new())?, 1);
+///
+/// let by_half = Scan::new(&Store::local(), &path("towns.csv")).filter("lon > 0").group_by("lat > 50");
+/// assert_eq!(by_half.write(&path("halves.csv"), &Progress::new())?, 2);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
@@ -52,10 +63,12 @@ pub struct Scan {
     path: String,
     columns: ColumnOptions,
     policy: RecordPolicy,
-    search: Search,
-    select: Option<String>,
-    limit: Option<u64>,
-    overwrites: bool,
+    pub(crate) search: Search,
+    pub(crate) clauses: Clauses,
+    pub(crate) limit: Option<u64>,
+    pub(crate) memory: Option<usize>,
+    output: OutputSettings,
+    prints_only_csv: bool,
 }
 
 impl Scan {
@@ -67,9 +80,11 @@ impl Scan {
             columns: ColumnOptions::default(),
             policy: RecordPolicy::default(),
             search: Search::everything(),
-            select: None,
+            clauses: Clauses::default(),
             limit: None,
-            overwrites: false,
+            memory: None,
+            output: OutputSettings::default(),
+            prints_only_csv: false,
         }
     }
 
@@ -83,9 +98,38 @@ impl Scan {
         Self { search: Search { skips_bad: self.policy.skip_bad, ..search.into() }, ..self }
     }
 
-    /// Only these columns, as in `id, name AS town`. Of a table, no others are decoded.
+    /// Only these columns, as in `id, upper(name) AS town`. Of a table, no others are decoded.
     pub fn select(self, list: &str) -> Self {
-        Self { select: Some(list.into()), ..self }
+        Self { clauses: Clauses { select: Some(list.into()), ..self.clauses }, ..self }
+    }
+
+    /// Only the rows for which a condition in SQL holds, as in `fare > 10 AND name LIKE 'U%'`.
+    pub fn filter(self, condition: &str) -> Self {
+        Self { clauses: Clauses { condition: Some(condition.into()), ..self.clauses }, ..self }
+    }
+
+    /// One row for each value of these expressions, or of aliases from `select`, in their order.
+    pub fn group_by(self, list: &str) -> Self {
+        Self { clauses: Clauses { group_by: Some(list.into()), ..self.clauses }, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn clauses(self, clauses: Clauses) -> Self {
+        Self { clauses, ..self }
+    }
+
+    /// Makes `print` give CSV even of text that is stored in another form.
+    #[doc(hidden)]
+    pub fn only_csv(self, prints_only_csv: bool) -> Self {
+        Self { prints_only_csv, ..self }
+    }
+
+    /// How `write` builds an index. Only the options for its kind, cells, format and compression count.
+    pub fn index_options(self, options: impl Into<BuildSettings>) -> Self {
+        Self {
+            output: OutputSettings { index: Some(options.into().for_result()), ..self.output },
+            ..self
+        }
     }
 
     /// Stops reading once it has so many rows.
@@ -100,17 +144,34 @@ impl Scan {
         Self { policy: RecordPolicy { skip_bad, ..self.policy }, search, ..self }
     }
 
-    /// Lets `write` replace a file of the same format.
+    /// Lets `write` replace a file of the same format, or an index.
     pub fn overwrite(self, overwrites: bool) -> Self {
-        Self { overwrites, ..self }
+        Self { output: OutputSettings { overwrites, ..self.output }, ..self }
+    }
+
+    /// Groups take so many bytes, at least 1 MiB, and not 256 MiB. Beyond that they wait in `TMPDIR`.
+    pub fn memory(self, bytes: usize) -> Self {
+        Self { memory: Some(bytes.max(MIB)), ..self }
     }
 
     /// The number of rows.
     pub fn count(&self, progress: &Progress) -> Result<u64> {
+        let clauses = self.clauses.parse()?;
+        if clauses.condition.is_some() || clauses.is_grouped() {
+            return self
+                .rows(Wanted::Count, progress)?
+                .produce(progress, &|_| Ok(()))
+                .map(number_of_rows);
+        }
         let source = self.open(progress)?;
         let count = source.searched(&self.store).count(&self.search, self.limit, progress)?;
         source.report_malformed();
         Ok(count)
+    }
+
+    /// Counts the rows for each value of one column. It gives CSV, the most frequent first.
+    pub fn count_by(&self, column: &str, progress: &Progress) -> Result<Vec<u8>> {
+        Ok(count_by(&self.rows(Wanted::CountBy(column.into()), progress)?, progress)?.0)
     }
 
     /// Gives the result to `each` as text: first the header, if there is one, and then many whole
@@ -120,57 +181,109 @@ impl Scan {
         progress: &Progress,
         each: impl Fn(&[u8]) -> Result<()> + Sync,
     ) -> Result<u64> {
-        let source = self.open(progress)?;
-        if self.select.is_none() && source.saved_schema().is_none_or(|it| it.as_text().is_ok()) {
-            return self.print_lines(&source, progress, &each);
+        let (clauses, source) = (&self.clauses.parse()?, self.open(progress)?);
+        let mut wanted = Wanted::Rows(TextValues::Verbatim, None);
+        if self.prints_only_csv {
+            wanted = self.for_file(&source, clauses, wanted)?;
         }
-        let rows = self.rows(source, TextValues::Verbatim, None, progress)?;
+        if matches!(wanted, Wanted::Rows(TextValues::Verbatim, _)) && source.gives_lines(clauses) {
+            return self.print_lines(&source, clauses, progress, &each);
+        }
+        let rows = self.rows_of(source, (clauses, &wanted), progress)?;
         each(&csv_header(rows.schema()))?;
-        rows.produce(progress, &as_csv(rows.schema(), &each))
+        rows.produce(progress, &as_csv(rows.schema(), &each)).map(number_of_rows)
     }
 
-    /// Writes the result to a `.parquet`, `.csv` or `.geojson` file, and gives the number of rows.
+    /// Gives the result to `each` as the bytes of an Arrow stream, in their order. One that fails lacks its end marker.
+    pub fn print_arrow(
+        &self,
+        progress: &Progress,
+        each: impl Fn(&[u8]) -> Result<()> + Sync,
+    ) -> Result<u64> {
+        self.print_stream(progress, &each).map(number_of_rows)
+    }
+
+    /// Writes the result to a `.parquet`, `.csv`, `.geojson` or `.arrow` file, or without an extension to
+    /// a new index. It gives the number of rows.
     pub fn write(&self, path: &str, progress: &Progress) -> Result<u64> {
-        const MEMORY_OF_A_THREAD: usize = 32 * MIB;
-        let inputs =
-            Vec::from_iter([&*self.path].into_iter().chain(self.search.file()).map(String::from));
-        let export = Export::begin(&self.store, path, self.overwrites, &inputs)?;
-        let (source, mut values) = (self.open(progress)?, export.format.text_values);
-        if values == TextValues::Verbatim && self.select.is_none() {
-            match source.searched(&self.store).schema()?.as_text() {
-                Ok(layout) if layout.is_plain_csv() => {
-                    return export
-                        .write_lines(progress, |print| self.print_lines(&source, progress, print));
-                }
-                // Other text may have decimal commas, which readers of CSV would not take for numbers.
-                Ok(_) => values = TextValues::Typed,
-                Err(_) => {}
-            }
+        let (clauses, inputs) = (&self.clauses.parse()?, self.input_paths());
+        if names_an_index(path) {
+            return self.build_index(path, progress).map(number_of_rows);
         }
-        let rows = self.rows(source, values, Some(export.format), progress)?;
-        export.write(&rows, MEMORY_OF_A_THREAD, progress)
+        let export = Export::begin(&self.store, path, self.output.overwrites, &inputs)?;
+        let source = self.open(progress)?;
+        let wanted = self.for_file(&source, clauses, Wanted::file(export.format))?;
+        if matches!(wanted, Wanted::Rows(TextValues::Verbatim, _)) && source.gives_lines(clauses) {
+            return export.write_lines(progress, |print| {
+                self.print_lines(&source, clauses, progress, print)
+            });
+        }
+        export
+            .write(
+                &self.rows_of(source, (clauses, &wanted), progress)?,
+                self.resources().0,
+                progress,
+            )
+            .map(number_of_rows)
     }
 
     /// The result as Arrow's batches, which are read as they are asked for.
     pub fn batches(&self) -> Result<Batches> {
-        let progress = &Progress::new();
-        Batches::start(self.rows(self.open(progress)?, TextValues::Typed, None, progress)?)
+        Batches::start(self.rows(Wanted::Rows(TextValues::Typed, None), &Progress::new())?)
     }
 
-    fn rows(
+    /// Text that is not plain CSV may have decimal commas, which readers of CSV would not take for numbers.
+    pub(crate) fn for_file(
+        &self,
+        source: &OpenInput,
+        clauses: &ParsedClauses,
+        wanted: Wanted,
+    ) -> Result<Wanted> {
+        let is_other_text =
+            source.searched(&self.store).schema()?.as_text().is_ok_and(|it| !it.is_plain_csv());
+        Ok(match wanted {
+            Wanted::Rows(_, format) if is_other_text && !clauses.has_columns() => {
+                Wanted::Rows(TextValues::Typed, format)
+            }
+            other => other,
+        })
+    }
+
+    fn rows_of(
         &self,
         source: OpenInput,
-        values: TextValues,
-        format: Option<&SinkFormat>,
+        asked: (&ParsedClauses, &Wanted),
         progress: &Progress,
-    ) -> Result<ScanRows> {
-        let Self { store, search, select, limit, .. } = self.clone();
-        let crs = ResultCrs::new(&search.target, format)?;
-        ScanRows::new(Question { store, source, search, select, limit, crs }, values, progress)
+    ) -> Result<ResultRows<ScanRows>> {
+        let gatherer = ScanRows::new(&self.store, source, &self.search, asked, progress)?;
+        // The other half is for the sorting of a table that is full.
+        Ok(ResultRows {
+            gatherer,
+            limit: self.limit,
+            memory: self.memory.unwrap_or(MEMORY) / 2,
+            threads: self.resources().1,
+        })
+    }
+
+    pub(crate) fn tasks_for_lines(
+        &self,
+        source: &OpenInput,
+        clauses: &ParsedClauses,
+        split_size: Option<u64>,
+        progress: &Progress,
+    ) -> Result<Vec<ScanTask>> {
+        let (searched, search) = (source.searched(&self.store), &self.search);
+        match clauses.condition {
+            None => searched.tasks_for_lines(search, split_size),
+            Some(_) => searched.as_lines(
+                search,
+                RowPlan::new(searched, search, (clauses, &Wanted::Count), split_size, progress)?.1,
+            ),
+        }
     }
 
     /// An index is tried first, since a small query of one should do little else.
-    fn open(&self, progress: &Progress) -> Result<OpenInput> {
+    pub(crate) fn open(&self, progress: &Progress) -> Result<OpenInput> {
         let Self { store, path, columns, policy, .. } = self;
         if path != "-" {
             match Snapshot::open_with_columns(store, path, columns) {
@@ -199,14 +312,21 @@ impl Scan {
         Ok(OpenInput::Input(input.in_crs_if_empty(store, wanted)?.into()))
     }
 
-    fn print_lines(&self, source: &OpenInput, progress: &Progress, print: Print) -> Result<u64> {
+    fn print_lines(
+        &self,
+        source: &OpenInput,
+        clauses: &ParsedClauses,
+        progress: &Progress,
+        print: Print,
+    ) -> Result<u64> {
         // The header waits for the first match, so that a filter which is refused prints nothing.
         let header = Mutex::new(source.saved_schema().and_then(|it| it.as_layout().whole_header()));
         let print_header =
             || lock(&header).take().map_or(Ok(()), |line| print(&[&line[..], b"\n"].concat()));
         let limit = Limit::new(self.limit);
-        limit.settle(source.searched(&self.store).print_lines(
+        limit.settle(source.searched(&self.store).print_tasks(
             &self.search,
+            &self.tasks_for_lines(source, clauses, None, progress)?,
             progress,
             &|lines| {
                 limit.pass(lines.len(), |count| {
@@ -216,5 +336,35 @@ impl Scan {
         ))?;
         source.report_malformed();
         print_header().map(|()| limit.rows())
+    }
+}
+
+fn number_of_rows((matches, groups): (u64, Option<u64>)) -> u64 {
+    groups.unwrap_or(matches)
+}
+
+impl Question for Scan {
+    type Rows = ResultRows<ScanRows>;
+
+    fn store(&self) -> &Store {
+        &self.store
+    }
+
+    fn input_paths(&self) -> Vec<String> {
+        [&*self.path].into_iter().chain(self.search.file()).map(String::from).collect()
+    }
+
+    fn output_settings(&self) -> &OutputSettings {
+        &self.output
+    }
+
+    fn resources(&self) -> (usize, usize) {
+        const MEMORY_OF_A_THREAD: usize = 32 * MIB;
+        (MEMORY_OF_A_THREAD, self.search.threads.unwrap_or_else(all_cores))
+    }
+
+    fn rows(&self, wanted: Wanted, progress: &Progress) -> Result<Self::Rows> {
+        let clauses = self.clauses.parse()?;
+        self.rows_of(self.open(progress)?, (&clauses, &wanted), progress)
     }
 }

@@ -4,6 +4,8 @@ use gridwright_catalog::snapshot::Snapshot;
 use gridwright_catalog::split::Split;
 use gridwright_crs::Crs;
 use gridwright_geometry::rect::Rect;
+use gridwright_records::policy::RecordPolicy;
+use gridwright_records::source::EscapeCheck;
 use gridwright_runtime::error::Result;
 use gridwright_storage::store::Store;
 use gridwright_tables::schema::Schema;
@@ -11,6 +13,7 @@ use gridwright_tables::schema::Schema;
 use crate::dataset::Dataset;
 use crate::first_records::crs_of_index;
 use crate::measure::extent_of;
+use crate::result::clauses::ParsedClauses;
 
 /// What a query is asked of.
 #[derive(Clone, Copy)]
@@ -38,6 +41,14 @@ impl<'a> Searched<'a> {
         match self {
             Self::Index(index) => index.schema(),
             Self::Input(_, input) => Ok(&input.schema),
+        }
+    }
+
+    /// What its records are held to as they are read.
+    pub(crate) fn admission(self) -> (RecordPolicy, EscapeCheck) {
+        match self {
+            Self::Index(_) => (RecordPolicy::STORED, EscapeCheck::None),
+            Self::Input(_, input) => (input.policy, input.escape_check),
         }
     }
 
@@ -98,6 +109,11 @@ impl OpenInput {
             Self::Index(index) => index.saved_schema(),
             Self::Input(input) => Some(&input.schema),
         }
+    }
+
+    /// Whether its matches are printed as they are stored.
+    pub fn gives_lines(&self, clauses: &ParsedClauses) -> bool {
+        !clauses.has_columns() && self.saved_schema().is_none_or(|it| it.as_text().is_ok())
     }
 
     pub fn report_malformed(&self) {

@@ -8,6 +8,7 @@ use gridwright_geometry::distance::Metric;
 use gridwright_geometry::rect::Rect;
 use gridwright_records::batch::{Batch, BatchSink, SetAside};
 use gridwright_records::source::Source;
+use gridwright_runtime::byte_list::ByteList;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::message;
 use gridwright_runtime::remedy::remedy_for;
@@ -62,6 +63,30 @@ impl ScanTask {
         if let Work::Read(split, ..) = &self.work { std::slice::from_ref(split) } else { &[] }
     }
 
+    /// The same work on another split.
+    pub(crate) fn on(&self, split: &Split) -> Self {
+        let mut task = self.clone();
+        if let Work::Read(own, ..) = &mut task.work {
+            **own = split.clone();
+        }
+        task
+    }
+
+    /// Changes how the tasks of one query read, and what they test.
+    pub(crate) fn changed(
+        tasks: &[Self],
+        change: impl FnOnce(&mut Reading, &mut RecordTest),
+    ) -> Vec<Self> {
+        let Some(Self { work: Work::Read(split, reading, test), lines }) = tasks.first().cloned()
+        else {
+            return tasks.into();
+        };
+        let (mut reading, mut test) = (Reading::clone(&reading), test);
+        change(&mut reading, &mut test);
+        let pattern = Self { work: Work::Read(split, reading.into(), test), lines };
+        tasks.iter().flat_map(Self::splits).map(|split| pattern.on(split)).collect()
+    }
+
     pub fn start(&self, store: &Store) -> Result<Scanner> {
         let running = match &self.work {
             Work::Give(records) => Running::Giving(records.clone()),
@@ -75,6 +100,9 @@ impl ScanTask {
         Ok(Scanner { running, lines })
     }
 }
+
+/// Takes lines, each with its end.
+pub type PrintLines<'a> = &'a (dyn Fn(&ByteList) -> Result<()> + Sync);
 
 /// Reads a scan's matches.
 pub struct Scanner {
@@ -126,6 +154,18 @@ impl Scanner {
             }
         }
         Ok(has_more)
+    }
+
+    /// Like `read`, with `lines` for a buffer.
+    pub(crate) fn print_lines(&mut self, lines: &mut ByteList, print: PrintLines) -> Result<bool> {
+        lines.clear();
+        let has_more = self.read(|record| {
+            lines.push_with(|out| {
+                out.extend_from_slice(record);
+                out.push(b'\n');
+            })
+        })?;
+        if lines.is_empty() { Ok(has_more) } else { print(lines).map(|()| has_more) }
     }
 
     pub(crate) fn read_into(&mut self, receiver: &mut impl Receiver) -> Result<bool> {

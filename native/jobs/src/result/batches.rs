@@ -9,8 +9,9 @@ use arrow_schema::SchemaRef;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::parallel::catching_panics;
 use gridwright_runtime::progress::Progress;
+use gridwright_tables::rows::result_schema::as_declared;
 
-use super::{Producer, new_batch};
+use super::Producer;
 
 /// The rows of a query or a join, as Arrow's batches, in no set order.
 ///
@@ -32,12 +33,9 @@ impl Batches {
         let ((sender, receiver), declared, shared) =
             (sync_channel(BATCHES_AHEAD), schema.clone(), progress.clone());
         let send = move |batch: RecordBatch| {
-            let columns = batch.columns().iter().zip(declared.fields());
-            let columns =
-                columns.map(|(column, field)| arrow_cast::cast(column, field.data_type()));
-            let columns =
-                columns.collect::<Result<_, _>>().map_err(|it| Error::input("the result", it))?;
-            sender.send(new_batch(&declared, columns)?).or(Err(Error::Interrupted))
+            let batch =
+                as_declared(&declared, &batch).map_err(|it| Error::input("the result", it))?;
+            sender.send(batch).or(Err(Error::Interrupted))
         };
         let work = move || catching_panics(|| producer.produce(&shared, &send).map(drop));
         let worker = Builder::new().name("gridwright-result".into()).spawn(work);

@@ -13,10 +13,11 @@ use gridwright_runtime::units::KIB;
 use gridwright_storage::Entry;
 use gridwright_storage::path::join;
 use gridwright_storage::store::Store;
-use gridwright_tables::formats::SINKS;
+use gridwright_tables::formats::{SINKS, sink_for};
 use gridwright_tables::results::sink::{Output, SinkFormat, refusal};
+use gridwright_tables::rows::result_schema::ResultSchema;
 
-use super::{Print, Producer};
+use super::{Deliver, Print, Producer};
 use crate::build::inputs::Inputs;
 
 pub(crate) struct Export<'a> {
@@ -38,6 +39,20 @@ fn check_is_no_input(store: &Store, path: &str, inputs: &[String]) -> Result<()>
     Ok(())
 }
 
+/// Writes the rows that `produce` delivers to a file, which messages call by the name beside it.
+pub(crate) fn encode<T>(
+    format: &SinkFormat,
+    schema: &ResultSchema,
+    (file, name): (Output, &str),
+    memory: usize,
+    produce: impl FnOnce(Deliver) -> Result<T>,
+) -> Result<T> {
+    let failed = || Error::io("write", name);
+    let sink = (format.open)(schema, file, memory).map_err(failed())?;
+    let summary = produce(&|batch| sink.write(&batch).map_err(failed()))?;
+    sink.finish().map_err(failed()).map(|()| summary)
+}
+
 impl<'a> Export<'a> {
     /// If it `overwrites`, it replaces a file of its format that is none of the `inputs`.
     pub fn begin(
@@ -46,15 +61,12 @@ impl<'a> Export<'a> {
         overwrites: bool,
         inputs: &'a [String],
     ) -> Result<Self> {
-        let extension = path.rsplit_once('.').map(|(_, it)| it.to_ascii_lowercase());
-        let format = SINKS
-            .iter()
-            .find(|it| Some(it.extension) == extension.as_deref())
-            .ok_or_else(|| {
-                let (last, others) = (&SINKS[SINKS.len() - 1], &SINKS[..SINKS.len() - 1]);
-                let others = listed(others.iter().map(|it| format!(".{}", it.extension)));
-                Error::usage(format!("{path} must end in {others} or .{}", last.extension))
-            })?;
+        let format = path.rsplit_once('.').and_then(|(_, it)| sink_for(it)).ok_or_else(|| {
+            let all = listed(SINKS.iter().map(|it| format!(".{}", it.extension)));
+            Error::usage(format!(
+                "{path} must end in one of {all}; or, for an index, in no extension or a slash"
+            ))
+        })?;
         let check = move |found: &Entry| {
             if !overwrites {
                 return Err(Error::input(
@@ -80,6 +92,15 @@ impl<'a> Export<'a> {
         Ok(Self { format, path, file: OutputFile::begin(store, path, Box::new(check))? })
     }
 
+    /// For a new file of a job, whatever its name.
+    pub fn of_format(store: &'a Store, path: &'a str, format: &'static SinkFormat) -> Result<Self> {
+        Ok(Self {
+            format,
+            path,
+            file: OutputFile::begin(store, path, Box::new(|_| Err(Error::Exists(path.into()))))?,
+        })
+    }
+
     /// Each thread's buffers may take so much `memory`.
     pub fn write<P: Producer>(
         self,
@@ -87,13 +108,20 @@ impl<'a> Export<'a> {
         memory: usize,
         progress: &Progress,
     ) -> Result<P::Summary> {
-        let (open, failed) = (self.format.open, || Error::io("write", self.path));
-        self.fill(progress, |file| {
-            let sink = open(producer.schema(), file, memory).map_err(failed())?;
-            let summary =
-                producer.produce(progress, &|batch| sink.write(&batch).map_err(failed()))?;
-            sink.finish().map_err(failed()).map(|()| summary)
+        self.write_rows(producer.schema(), memory, progress, |deliver| {
+            producer.produce(progress, deliver)
         })
+    }
+
+    pub fn write_rows<T>(
+        self,
+        schema: &ResultSchema,
+        memory: usize,
+        progress: &Progress,
+        produce: impl Fn(Deliver) -> Result<T>,
+    ) -> Result<T> {
+        let (format, path) = (self.format, self.path);
+        self.fill(progress, |file| encode(format, schema, (file, path), memory, &produce))
     }
 
     /// For records that are lines of the format as they are.

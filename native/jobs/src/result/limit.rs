@@ -36,6 +36,10 @@ impl Limit {
         if left > rows as u64 { Ok(()) } else { Err(Error::Interrupted) }
     }
 
+    pub fn most(&self) -> Option<u64> {
+        Some(self.most).filter(|&it| it < u64::MAX)
+    }
+
     pub fn rows(&self) -> u64 {
         self.offered.load(Relaxed).min(self.most)
     }

@@ -3,12 +3,19 @@
 //! A `Producer` pushes batches from its own threads, and each is encoded on the thread that made it.
 
 pub mod batches;
+pub(crate) mod catalogue;
+pub mod clauses;
+pub(crate) mod count_by;
 pub(crate) mod export;
+pub(crate) mod groups;
 pub(crate) mod limit;
+pub(crate) mod plan;
+pub(crate) mod planning;
 pub(crate) mod reproject;
-pub(crate) mod select;
+pub(crate) mod terms;
 
-use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::{Schema, SchemaRef};
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::progress::Progress;
 use gridwright_runtime::units::MIB;
@@ -49,14 +56,15 @@ pub(crate) fn as_csv<'a>(
 
 /// A batch of so many rows that has no columns.
 pub(crate) fn only_count(rows: usize) -> Result<RecordBatch> {
-    let options = RecordBatchOptions::new().with_row_count(Some(rows));
-    RecordBatch::try_new_with_options(arrow_schema::Schema::empty().into(), Vec::new(), &options)
-        .map_err(|cause| Error::Bug(cause.to_string()))
+    new_batch(&Schema::empty().into(), Vec::new(), rows)
 }
 
 pub(crate) fn new_batch(
-    schema: &arrow_schema::SchemaRef,
-    columns: Vec<arrow_array::ArrayRef>,
+    schema: &SchemaRef,
+    columns: Vec<ArrayRef>,
+    rows: usize,
 ) -> Result<RecordBatch> {
-    RecordBatch::try_new(schema.clone(), columns).map_err(|cause| Error::Bug(cause.to_string()))
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    RecordBatch::try_new_with_options(schema.clone(), columns, &options)
+        .map_err(|cause| Error::Bug(cause.to_string()))
 }

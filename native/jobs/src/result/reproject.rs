@@ -15,13 +15,14 @@ use gridwright_geometry::wkb;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::message;
 use gridwright_runtime::setting::Setting;
+use gridwright_runtime::side::Side;
 use gridwright_tables::results::projection::Projection;
 use gridwright_tables::results::sink::SinkFormat;
 use gridwright_tables::rows::result_schema::ResultSchema;
 use serde::{Deserialize, Serialize};
 
+use super::catalogue::ColumnOrigin;
 use super::new_batch;
-use super::select::ColumnOrigin;
 
 /// The CRS that a result is wanted in.
 #[derive(Clone, Default)]
@@ -45,7 +46,7 @@ impl ResultCrs {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Column {
     place: usize,
     input: usize,
@@ -55,7 +56,7 @@ struct Column {
 /// Makes the error for a record of an input, from its box.
 pub(crate) type Refuse<'a> = &'a dyn Fn(usize, &Reprojection, &Rect, Malformed) -> Error;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct ResultReprojection {
     columns: Vec<Column>,
     skips_bad: bool,
@@ -63,13 +64,12 @@ pub(crate) struct ResultReprojection {
 
 impl ResultReprojection {
     /// It takes each input's own geometry, and the result's. Those that are not wanted in another CRS
-    /// get that of the first input. `schema` is changed to match, and `on_input` edits an input's errors.
+    /// get that of the first input. `schema` is changed to match.
     pub fn new(
         (schema, origins): (&mut ResultSchema, &[ColumnOrigin]),
         inputs: &[(&str, &Projection)],
         wanted: &ResultCrs,
         skips_bad: bool,
-        on_input: impl Fn(Error, usize) -> Error,
     ) -> Result<Self> {
         let (mut columns, mut has_geometry) = (Vec::new(), false);
         for (place, (origin, geometry)) in origins.iter().zip(&mut schema.geometries).enumerate() {
@@ -90,7 +90,9 @@ impl ResultReprojection {
             };
             has_geometry = true;
             let moved = geometry.reprojected(name, to, wanted.asked.allows_ballpark);
-            if let Some((reprojection, new)) = moved.map_err(|it| on_input(it, input))? {
+            if let Some((reprojection, new)) = moved
+                .map_err(|it| if inputs.len() > 1 { it.on_side(Side::BOTH[input]) } else { it })?
+            {
                 *geometry = new;
                 columns.push(Column { place, input, reprojection });
             }
@@ -142,7 +144,7 @@ impl ResultReprojection {
             }
             let mut columns = batch.columns().to_vec();
             columns[*place] = Arc::new(moved.finish());
-            batch = new_batch(&batch.schema(), columns)?;
+            batch = new_batch(&batch.schema(), columns, batch.num_rows())?;
             if !bad.is_empty() {
                 left_out(*input, bad.len() as u64);
                 let is_good = (0..batch.num_rows()).map(|row| bad.binary_search(&row).is_err());

@@ -21,6 +21,7 @@ use gridwright_text::column_options::{ColumnOptions, HeaderChoice};
 
 use crate::commit::commit_users_job;
 use crate::output::{Compression, TaskOutput};
+use crate::result::clauses::Clauses;
 
 /// With the JVM's own overhead, this fits beside the heap in a default container.
 pub(crate) const TASK_MEMORY: usize = 48 * MIB;
@@ -36,8 +37,20 @@ pub struct RecordSettings {
     /// `None` for the default, which is lower in a task.
     pub memory: Option<usize>,
     pub durability: Durability,
+    /// Those of a build; a writer has none.
+    pub clauses: Clauses,
     /// If the records are appended to an index.
     pub expected: Option<AppendTarget>,
+}
+
+impl RecordSettings {
+    /// With `--select`, the input need not have the columns of the index that it is appended to.
+    pub(crate) fn for_reading(&self) -> Self {
+        Self {
+            expected: self.expected.clone().filter(|_| self.clauses.select.is_none()),
+            ..self.clone()
+        }
+    }
 }
 
 /// The settings of a [`GridRecordWriter`](crate::GridRecordWriter).
