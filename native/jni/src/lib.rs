@@ -15,9 +15,10 @@ mod build_client;
 mod build_tasks;
 mod handles;
 mod java;
-mod join;
+
 mod logging;
 mod query;
+mod result_job;
 mod settings;
 mod storage;
 mod writer;

@@ -81,12 +81,15 @@ final class FailedTaskTest {
   @ValueSource(booleans = {false, true})
   void theQueryJobPublishesNothing(boolean isFinal) throws Exception {
     String index = "/damaged-" + isFinal;
+    String[] taskForEachFile = {
+      "-D", "mapreduce.input.fileinputformat.split.maxsize=4", "-D", "mapreduce.map.maxattempts=1"
+    };
     Data.write(cluster.conf(), "/two.csv", List.of("1,1", "9,9"));
     cluster.gridwright("index", "hdfs:///two.csv", "hdfs://" + index, "--cells", 2).succeeds();
     Data.write(cluster.conf(), index + "/data_00002", List.of("9,x"));
     cluster
         .withSite(TOLERANCE, 50, isFinal)
-        .jar("query", FOUR_MAPPERS, index, "/query/matches", "rect:0,0,10,10")
+        .jar("query", taskForEachFile, index, "/query/matches", "rect:0,0,10,10")
         .failsWith(isFinal ? "only 1 of the job's 2 map tasks finished" : "the job failed");
     assertEquals(List.of(), Data.names(cluster.conf(), "/query"));
   }

@@ -138,9 +138,12 @@ final class JoinTest {
   }
 
   @Test
-  void aQueryByOtherColumnsThanThoseOfTheIndexIsRefused() throws Exception {
-    assertEquals(1, cluster.job("query", "/stops", "/swapped", "--x=lat", "--y=lon"));
-    assertFalse(cluster.fs.exists(new Path("/swapped")));
+  void aQueryByOtherColumnsThanThoseOfTheIndexGoesByThem() throws Exception {
+    String[] options = {"--x=lat", "--y=lon", "--crs=unknown", "--rect=-9,100,0,170"};
+    assertEquals(0, cluster.job("query", "/stops", "/swapped", options));
+    List<String> rows = Data.parts(cluster.conf(), "/swapped");
+    assertTrue(rows.size() > 100);
+    assertEquals(matches("hdfs:///stops", options), rows);
   }
 
   @ParameterizedTest

@@ -118,25 +118,21 @@ public final class Native {
   public static native void finishReducer(long reducer, Progressable progress, CounterSink counters)
       throws IOException;
 
-  /** Stages a query's output, and returns its handle. */
-  public static native long planQuery(HadoopStorage storage, String[] args, SettingSink settings)
-      throws IOException;
-
-  /** Moves the output into place, if each task wrote its file, and returns the summary. */
-  public static native String finishQuery(long query, int tasks) throws IOException;
+  /** Stages a query's output, plans, and returns its handle. */
+  public static native long planQuery(HadoopStorage storage, String[] args) throws IOException;
 
   /** Stages a join's output, decides how to join, and returns its handle. */
   public static native long planJoin(HadoopStorage storage, String[] args) throws IOException;
 
-  /** Returns the handle of the next build that the join needs, or 0. The last must be finished. */
-  public static native long planPartitioning(HadoopStorage storage, long join, SettingSink settings)
+  /** Returns the handle of the next build that is needed, or 0. The last must be finished. */
+  public static native long planNextBuild(HadoopStorage storage, long result, SettingSink settings)
       throws IOException;
 
-  public static native void planJoinTasks(HadoopStorage storage, long join, SettingSink settings)
-      throws IOException;
+  public static native void planResultTasks(
+      HadoopStorage storage, long result, SettingSink settings) throws IOException;
 
-  /** Gives the sink many rows at a time, without the last line's end. */
-  public static native void runJoinTask(
+  /** Gives the sink the bytes of the task's part, in their order. */
+  public static native void runResultTask(
       HadoopStorage storage,
       String plan,
       String task,
@@ -145,9 +141,11 @@ public final class Native {
       CounterSink counters)
       throws IOException, InterruptedException;
 
-  /** Moves the output into place, if each task wrote its file, and returns the summary. */
-  public static native String finishJoin(long join, int tasks, CounterSource counters)
-      throws IOException;
+  /**
+   * Ends the job, if each task wrote its part, and returns the summary. A count goes to the sink.
+   */
+  public static native String finishResult(
+      long result, int tasks, CounterSource counters, Sink answer) throws IOException;
 
   static native void planScans(
       HadoopStorage storage, String index, String[] settings, SplitSink splits) throws IOException;

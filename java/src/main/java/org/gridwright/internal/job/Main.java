@@ -6,6 +6,7 @@ import org.apache.hadoop.conf.Configured;
 import org.apache.hadoop.mapreduce.Job;
 import org.apache.hadoop.util.Tool;
 import org.apache.hadoop.util.ToolRunner;
+import org.gridwright.internal.Native;
 import org.gridwright.internal.UsageException;
 import org.slf4j.LoggerFactory;
 
@@ -14,8 +15,8 @@ public final class Main extends Configured implements Tool {
   private static final String USAGE =
       "Usage: hadoop jar gridwright.jar index [generic options] INPUT... OUTPUT [options]\n"
           + "       hadoop jar gridwright.jar append [generic options] INPUT... INDEX [options]\n"
-          + "       hadoop jar gridwright.jar query [generic options] INDEX OUTPUT [filter]\n"
-          + "       hadoop jar gridwright.jar join [generic options] LEFT RIGHT OUTPUT [condition]\n"
+          + "       hadoop jar gridwright.jar query [generic options] SOURCE OUTPUT [options]\n"
+          + "       hadoop jar gridwright.jar join [generic options] LEFT RIGHT OUTPUT [options]\n"
           + "Add --help to a command for its options.";
 
   public static void main(String[] args) throws Exception {
@@ -50,9 +51,9 @@ public final class Main extends Configured implements Tool {
         return new AppendJob();
       case "query":
       case "rangequery":
-        return new QueryJob();
+        return new ResultJob("gridwright query", Native::planQuery);
       case "join":
-        return new JoinJob();
+        return new ResultJob("gridwright join", Native::planJoin);
       default:
         throw new UsageException(USAGE);
     }

@@ -9,22 +9,21 @@ import org.apache.hadoop.mapreduce.Mapper;
 import org.gridwright.internal.HadoopStorage;
 import org.gridwright.internal.Native;
 
-/** Has the engine run a task of a join, and writes its rows. */
-public final class JoinMapper extends Mapper<NullWritable, Text, NullWritable, Text> {
+/** Has the engine run a task of a query or a join, and writes the bytes of its part. */
+public final class ResultMapper extends Mapper<NullWritable, Text, NullWritable, BytesWritable> {
   @Override
   protected void map(NullWritable key, Text work, Context task)
       throws IOException, InterruptedException {
     Configuration conf = task.getConfiguration();
     BytesWritable block = new BytesWritable();
-    Text rows = new Text();
+
     Native.Sink sink =
         (tag, view) -> {
           block.setSize(view.remaining());
           view.get(block.getBytes(), 0, block.getLength());
-          rows.set(block.getBytes(), 0, block.getLength());
-          task.write(key, rows);
+          task.write(key, block);
         };
-    Native.runJoinTask(
+    Native.runResultTask(
         new HadoopStorage(conf),
         PlanFile.inTask(conf),
         work.toString(),

@@ -12,7 +12,7 @@ import org.apache.hadoop.mapreduce.TaskAttemptContext;
 import org.gridwright.internal.NativeSplit;
 
 /** Gives each mapper one record: the description of its task. */
-public final class JoinInputFormat extends InputFormat<NullWritable, Text> {
+public final class ResultInputFormat extends InputFormat<NullWritable, Text> {
   @Override
   public List<InputSplit> getSplits(JobContext job) throws IOException {
     return new TaskInputFormat().getSplits(job);
