@@ -39,7 +39,7 @@ fn with_no_filter_every_well_formed_record_comes_out_once() {
 fn an_export_replaces_nothing() {
     let shell = towns("text");
     shell.fails("gridwright query out --output in.csv", 1, "already exists");
-    shell.fails("gridwright query out --output all.shp", 2, ".parquet, .csv or .geojson");
+    shell.fails("gridwright query out --output all.shp", 2, ".parquet, .csv, .geojson");
     shell.ok("gridwright query out --rect 20,20,30,30 --output none.parquet; gridwright index none.parquet none");
 }
 

@@ -56,9 +56,9 @@ fn a_query_gives_the_chosen_columns_under_their_names() {
     }
     for (list, cause) in [
         ("town", "\"name\""),
-        ("", "not a list"),
-        ("name,", "not a list"),
-        ("\"name", "not closed"),
+        ("", "Expected: an expression"),
+        ("name,", "Expected: an expression"),
+        ("\"name", "close delimiter"),
         ("left.name", "in a join"),
         ("bbox", "none of the columns"),
     ] {

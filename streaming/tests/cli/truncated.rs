@@ -12,6 +12,8 @@ fn a_file_that_is_cut_anywhere_is_refused() {
         ("parquet", "parquet"),
         ("gpkg", "gpkg"),
         ("fgb", "fgb"),
+        ("arrow", "arrow"),
+        ("arrows", "arrows"),
         ("shp", "shp"),
         ("shx", "shp"),
         ("dbf", "shp"),
