@@ -4,7 +4,20 @@ import argparse
 import shutil
 from pathlib import Path
 
-from . import appends, client, crs, formats, geoparquet, jobs, joins, local, remote, results, safety
+from . import (
+    appends,
+    clauses,
+    client,
+    crs,
+    formats,
+    geoparquet,
+    jobs,
+    joins,
+    local,
+    remote,
+    results,
+    safety,
+)
 from .harness import ROOT, Bench, heading
 
 PARTS = {
@@ -17,6 +30,7 @@ PARTS = {
     "joins": joins.all_rows,
     "formats": formats.all_rows,
     "results": results.all_rows,
+    "clauses": clauses.all_rows,
     "crs": crs.all_rows,
     "remote": remote.all_rows,
     "appends": appends.all_rows,
