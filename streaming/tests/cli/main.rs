@@ -2,6 +2,7 @@
 
 mod advice;
 mod appends;
+mod clauses;
 mod commands;
 mod deleting;
 mod every_record;
@@ -10,6 +11,7 @@ mod folders;
 mod joins;
 mod leftovers;
 mod machine;
+mod manual;
 mod text_values;
 mod truncated;
 
