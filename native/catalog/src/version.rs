@@ -53,6 +53,8 @@ impl Version {
                 Some(_) => Stamp::NoManifest,
                 None => Stamp::NoDirectory,
             },
+            // HDFS denies access to a path below a file, where others do not find it.
+            Err(_) if store.status(dir)?.is_some_and(|it| !it.is_dir) => Stamp::NoManifest,
             Err(error) => return Err(error),
         };
         Ok(Self { dir: dir.into(), stamp, logged: None })
