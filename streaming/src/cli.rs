@@ -6,8 +6,8 @@ use gridwright_core::Error;
 use gridwright_core::frontend::{LocalScratch, respell};
 
 use crate::commands::{
-    append, commit, compact, generate, index, info, join, map, plan, plot, query, reduce, submit,
-    verify,
+    append, commit, compact, delete, generate, index, info, join, map, plan, plot, query, reduce,
+    submit, verify,
 };
 use crate::console;
 
@@ -35,6 +35,7 @@ struct Cli {
 enum Command {
     Index(index::Args),
     Append(append::Args),
+    Delete(delete::Args),
     Compact(compact::Args),
     Query(query::Args),
     Join(join::Args),
@@ -73,6 +74,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         command,
         Command::Index(_)
             | Command::Append(_)
+            | Command::Delete(_)
             | Command::Compact(_)
             | Command::Query(_)
             | Command::Join(_)
@@ -82,6 +84,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     match command {
         Command::Index(args) => index::run(store, &args),
         Command::Append(args) => append::run(store, &args),
+        Command::Delete(args) => delete::run(store, &args),
         Command::Compact(args) => compact::run(store, &args),
         Command::Query(args) => query::run(store, &args),
         Command::Join(args) => join::run(store, &args),

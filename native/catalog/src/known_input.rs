@@ -18,6 +18,9 @@ pub struct KnownInput {
     /// That which its append was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// For an index, the last version that had removed rows. A correction may leave its counts as they were.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub removed_in: Option<u64>,
     /// The version that added it.
     pub version: u64,
 }

@@ -16,7 +16,7 @@ pub mod names;
 pub mod output_file;
 pub mod ownership;
 mod permissions;
-mod replicas;
+pub mod replicas;
 pub mod scratch;
 pub mod skipped;
 pub mod snapshot;

@@ -21,6 +21,9 @@ pub struct Manifest {
     /// Random for each build, and near the start, where a `Version` looks. The first release wrote none.
     #[serde(default)]
     pub build: Option<String>,
+    /// In seconds since 1970. Earlier releases wrote none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub built_at: Option<u64>,
     #[serde(default, skip_serializing_if = "Format::is_default")]
     pub data_format: Format,
     /// `None` if the boxes cannot be read from the records.
@@ -66,6 +69,20 @@ pub struct History {
     /// Whether no file has come since a compaction, so that another has nothing to do.
     #[serde(default)]
     pub is_compacted: bool,
+    /// The last version that has deleted or replaced rows, or 0.
+    #[serde(default)]
+    pub removed_in: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erasure: Option<Erasure>,
+}
+
+/// What may still hold values of rows that have been removed.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Erasure {
+    /// The versions from this one up to `removed_in`.
+    pub from: u64,
+    /// The files that are kept for readers.
+    pub clears_dropped: bool,
 }
 
 impl History {

@@ -264,7 +264,7 @@ impl Snapshot {
         manifest.history.skipped_files.iter().map(whole).collect()
     }
 
-    /// How many appends and compactions it has had. On an object store, builds count too.
+    /// How many appends, deletes and compactions it has had. On an object store, builds count too.
     pub fn version(&self) -> u64 {
         self.manifest().map_or(0, |manifest| manifest.history.version)
     }

@@ -132,6 +132,10 @@ impl BatchSink for Filtered<'_> {
         self.sink.begin_columns(columns);
     }
 
+    fn number_rows(&mut self, place_of: &dyn Fn(usize) -> u64) {
+        self.sink.number_rows(place_of);
+    }
+
     fn take(&mut self, batch: Batch) -> Result<()> {
         match self.filter {
             CopyFilter::SetAside(reader) => batch.records().try_for_each(|(_, record)| {

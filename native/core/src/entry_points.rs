@@ -12,7 +12,7 @@ use gridwright_storage::path::split_name;
 use gridwright_storage::store::Store;
 
 use crate::options::IndexOptions;
-use crate::update_options::{AppendOptions, CompactOptions};
+use crate::update_options::{AppendOptions, CompactOptions, DeleteOptions};
 
 /// Indexes files, directories, globs and indexes into `output`, which ends up whole or absent.
 pub fn index(
@@ -27,7 +27,7 @@ pub fn index(
     Build::begin(store, inputs, output, &settings, progress)?.run_here(settings.threads, progress)
 }
 
-/// Adds records to the index in `dir`: all of them, or none. It may race other appends and a compaction.
+/// Adds records to the index in `dir`: all of them, or none. It may race any other change.
 ///
 /// ```
 /// use gridwright_core::{AppendOptions, CompactOptions, IndexOptions, Progress, Store, append, compact, index};
@@ -52,6 +52,29 @@ pub fn append(
     progress: &Progress,
 ) -> Result<Update> {
     Append::open(store, dir, options.settings())?.run_here(store, inputs, progress)
+}
+
+/// Removes the rows that a query with these options would give, and their values, from the index in `dir`.
+///
+/// ```
+/// use gridwright_core::{DeleteOptions, IndexOptions, Progress, Store, delete, index};
+///
+/// # let scratch = tempfile::tempdir().unwrap();
+/// # let path = |name: &str| scratch.path().join(name).display().to_string();
+/// # std::fs::write(path("stops.csv"), "id,lon,lat\n1,9.99,48.4\n2,10.75,59.91\n").unwrap();
+/// let (store, progress, dir) = (Store::local(), Progress::new(), path("stops"));
+/// index(&store, &[path("stops.csv")], &dir, &IndexOptions::default(), &progress)?;
+/// let second = DeleteOptions::parse(["--where", "id = 2"])?;
+/// assert_eq!(delete(&store, &dir, &second, &progress)?.deleted, 1);
+/// # Ok::<(), gridwright_core::Error>(())
+/// ```
+pub fn delete(
+    store: &Store,
+    dir: &str,
+    options: &DeleteOptions,
+    progress: &Progress,
+) -> Result<Update> {
+    gridwright_jobs::delete::delete(store, dir, &options.settings(), progress)
 }
 
 /// Merges each cell's files, and splits the cells that have outgrown the block size.

@@ -42,7 +42,7 @@ impl Index {
         self.0.header()
     }
 
-    /// How many appends and compactions it has had. On an object store, builds count too.
+    /// How many appends, deletes and compactions it has had. On an object store, builds count too.
     pub fn version(&self) -> u64 {
         self.0.version()
     }

@@ -72,7 +72,7 @@ pub struct LayoutOptions {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-struct ChosenTypes(Vec<(String, ValueType)>);
+pub(crate) struct ChosenTypes(pub Vec<(String, ValueType)>);
 
 impl LayoutOptions {
     /// Reads options as they are typed on the command line.
@@ -130,7 +130,7 @@ fn parse_thousands(text: &str) -> Result<Thousands, &'static str> {
 }
 
 /// One or more, with commas between them. A name may hold commas too, and so does `decimal(P,S)`.
-fn parse_types(text: &str) -> Result<ChosenTypes, String> {
+pub(crate) fn parse_types(text: &str) -> Result<ChosenTypes, String> {
     let one = |text: &str| -> Result<(String, ValueType), String> {
         let (name, value_type) =
             text.rsplit_once('=').ok_or("expected COL=TYPE, such as zip=string")?;

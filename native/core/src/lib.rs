@@ -43,7 +43,7 @@ pub mod fuzzing;
 
 pub use {arrow_array, arrow_schema};
 
-pub use entry_points::{append, compact, index};
+pub use entry_points::{append, compact, delete, index};
 pub use gridwright_catalog::log::update::Update;
 pub use gridwright_catalog::master::DataFile;
 pub use gridwright_catalog::statistics::Statistics;
@@ -76,7 +76,7 @@ pub use gridwright_text::shape::Shape;
 pub use index::Index;
 pub use layout_options::LayoutOptions;
 pub use options::{IndexOptions, RecordOptions};
-pub use update_options::{AppendOptions, CompactOptions};
+pub use update_options::{AppendOptions, CompactOptions, DeleteOptions};
 
 /// What the executable and the JNI library share. Like every hidden item, it is no part of the
 /// public interface, and changes freely.
@@ -114,6 +114,7 @@ pub mod frontend {
 
     pub use gridwright_catalog::commit::abort;
     pub use gridwright_catalog::commit::receipt::{Receipt, Tally, TaskId};
+    pub use gridwright_catalog::log::history::HistoryEntry;
     pub use gridwright_catalog::output_file::OutputFile;
     pub use gridwright_catalog::split::Split;
     pub use gridwright_catalog::staging::{IfExists, Staging};

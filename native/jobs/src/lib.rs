@@ -1,4 +1,4 @@
-//! The jobs: build, append, compact, write, query, join and verify. A job that can be spread is *plan, run tasks,
+//! The jobs: build, append, delete, compact, write, query, join and verify. A job that can be spread is *plan, run tasks,
 //! commit*, and its tasks and their results are plain data, so any front can carry them.
 
 #![forbid(unsafe_code)]
@@ -8,6 +8,7 @@ pub mod build;
 pub mod commit;
 pub mod compact;
 mod dataset;
+pub mod delete;
 mod first_records;
 pub mod join;
 mod matching;
@@ -18,7 +19,8 @@ pub mod query;
 pub mod question;
 pub mod result;
 pub mod result_job;
-mod rewrite;
+mod retry;
+mod revision;
 pub mod sample;
 pub mod skipped_report;
 pub mod verify;

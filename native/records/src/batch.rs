@@ -82,6 +82,9 @@ pub trait BatchSink {
     /// The records from here on are rows of these columns, under `RecordForm::Numbered`.
     fn begin_columns(&mut self, _columns: &[ArrayRef]) {}
 
+    /// It follows `begin_columns`, and tells the place in the file of each of their rows.
+    fn number_rows(&mut self, _place_of: &dyn Fn(usize) -> u64) {}
+
     /// The records from here on each have about so many bytes more, in columns that were not read.
     fn expect_unread(&mut self, _bytes: u64) {}
 }

@@ -42,16 +42,20 @@ impl<'a> Fields<'a> {
         ends_here
     }
 
+    /// The next field as the line has it.
+    #[inline(always)]
+    pub fn next_verbatim(&mut self) -> Result<Option<&'a [u8]>, Malformed> {
+        let Some(before) = self.rest else { return Ok(None) };
+        self.next().transpose()?;
+        let field = &before[..before.len() - self.rest.map_or(0, |rest| rest.len() + 1)];
+        Ok(Some(if self.dialect.separator == b' ' { field.trim_ascii() } else { field }))
+    }
+
     /// The next field as the value that it stands for: with its blanks, and without its quotes. An
     /// empty field is null unless it is quoted.
     #[inline]
     pub fn next_value(&mut self) -> Result<Option<Option<Cow<'a, [u8]>>>, Malformed> {
-        let Some(before) = self.rest else { return Ok(None) };
-        self.next().transpose()?;
-        let mut field = &before[..before.len() - self.rest.map_or(0, |rest| rest.len() + 1)];
-        if self.dialect.separator == b' ' {
-            field = field.trim_ascii();
-        }
+        let Some(field) = self.next_verbatim()? else { return Ok(None) };
         Ok(Some(match field.trim_ascii() {
             quoted @ [b'"', .., b'"']
                 if self.dialect.quotes

@@ -23,6 +23,9 @@ pub struct FileSplit {
     /// Kept here, since a path that is resolved for a task may have other folders.
     #[serde(default, skip_serializing_if = "FolderValues::is_empty")]
     pub folder_values: FolderValues,
+    /// Those in the file's header, if its lines must be arranged to have the columns of the layout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_names: Option<Vec<String>>,
     /// That of a file in UTF-16 that may lack its byte-order mark.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub utf16: Option<ByteOrder>,
@@ -71,6 +74,7 @@ impl FileSplit {
             end,
             framing,
             folder_values: FolderValues::new(),
+            own_names: None,
             utf16: None,
             crs: SplitCrs::default(),
             record_starts: None,

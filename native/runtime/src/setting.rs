@@ -32,6 +32,11 @@ pub enum Setting {
     BlockSize,
     Overwrite,
     Id,
+    Key,
+    AddColumns,
+    Rect,
+    Near,
+    Nearest,
     Sphere,
     Plane,
     ToCrs,
@@ -76,6 +81,11 @@ impl Setting {
             Self::BlockSize => "block-size",
             Self::Overwrite => "overwrite",
             Self::Id => "id",
+            Self::Key => "key",
+            Self::AddColumns => "add-columns",
+            Self::Rect => "rect",
+            Self::Near => "near",
+            Self::Nearest => "nearest",
             Self::Sphere => "sphere",
             Self::Plane => "plane",
             Self::ToCrs => "to-crs",
@@ -101,6 +111,7 @@ impl Setting {
                 | Multiline
                 | SkipBad
                 | Overwrite
+                | AddColumns
                 | Sphere
                 | Plane
                 | AllowBallpark

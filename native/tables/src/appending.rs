@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use gridwright_crs::Crs;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_text::arrangement::{names_beyond, places_of};
 use gridwright_text::column_options::{AxisOrder, ColumnOptions, RecordShape, Thousands};
 use gridwright_text::layout::Layout;
 use gridwright_text::layout::column_type::{ColumnKey, ColumnType};
 use gridwright_text::layout::columns::Columns;
 use gridwright_text::value_type::ValueType;
 
-use crate::common_table::{FileTable, Unifier, differ_in_types};
+use crate::common_table::{FileTable, Unifier, differ_in_types, other_columns};
 use crate::input::InputFile;
 use crate::rows::column_types::ColumnTypes;
 use crate::rows::field_marks::is_json_column;
@@ -26,6 +27,8 @@ pub struct AppendTarget {
     pub name: String,
     pub schema: Schema,
     pub crs: Crs,
+    /// Whether the input may have columns that it lacks, and lack some that it has.
+    pub adds_columns: bool,
     /// Reads the footers of its files, which only a difference of types calls for.
     pub find_facts: Arc<dyn Fn() -> Result<Facts> + Send + Sync>,
 }
@@ -118,17 +121,50 @@ impl AppendTarget {
 
     /// Refuses the text called `name` unless its folders' `keys` are those of the table.
     pub fn check_folder_keys(&self, name: &str, keys: &[String]) -> Result<()> {
-        let (own, Schema::Table(_)) = (self.folder_keys(), &self.schema) else { return Ok(()) };
-        match (keys.iter().find(|it| !own.contains(it)), own.iter().find(|it| !keys.contains(it))) {
-            (Some(key), _) => Err(self.refusal(
-                name,
-                format!("its folders give the column {key:?}, which is missing there"),
-            )),
-            (_, Some(key)) => {
-                Err(self.refusal(name, format!("no folder gives the column {key:?} here")))
-            }
-            _ => Ok(()),
+        let (own, Schema::Table(_), false) = (self.folder_keys(), &self.schema, self.adds_columns)
+        else {
+            return Ok(());
+        };
+        if !names_beyond(keys, &own).is_empty() {
+            return Err(other_columns((&self.name, &own), (name, keys)));
         }
+        own.iter().find(|it| !keys.contains(it)).map_or(Ok(()), |key| {
+            Err(self.refusal(name, format!("no folder gives the column {key:?} here")))
+        })
+    }
+
+    /// Its `layout`, with room for the lines of the input called `name`, if those can join it.
+    fn widened_by(&self, layout: &Layout, name: &str, own: &Layout) -> Result<Layout> {
+        if self.adds_columns && layout.header.is_none() && layout.columns != Columns::GeoJson {
+            return Err(Error::input(
+                &self.name,
+                "it has no header, so its columns have no names to go by",
+            ));
+        }
+        let arranged = own.arranged_like(layout).filter(|_| own.has_other_names_than(layout));
+        let widened = layout
+            .widened_by(arranged.as_ref().unwrap_or(own))
+            .map_err(|it| self.refusal(name, it))?;
+        match arranged.is_some() && !self.adds_columns {
+            true => {
+                let (known, names) = (layout.header_names(), own.header_names());
+                let spelt_alike = names
+                    .iter()
+                    .zip(places_of(&names, &known))
+                    .map(|(it, at)| at.map_or(it, |at| &known[at]));
+                Err(other_columns(
+                    (&self.name, &known),
+                    (name, &Vec::from_iter(spelt_alike.cloned())),
+                ))
+            }
+            false => Ok(widened),
+        }
+    }
+
+    /// With those of the `names`, which the input called `name` has, that its header lacks.
+    pub fn with_names(&self, layout: Layout, name: &str, names: &[String]) -> Result<Layout> {
+        let problem = "the separator or the encoding there cannot spell the names here";
+        layout.with_names(names).ok_or_else(|| self.refusal(name, problem))
     }
 
     /// The layout to read the text called `name` with, whose own is `own`.
@@ -137,9 +173,8 @@ impl AppendTarget {
             .layout()
             .ok_or_else(|| self.refusal(name, "this is text, and that was built from a table"))?;
         // The CRS is settled once each file has named its own.
-        let widened = layout
-            .widened_by(&Layout { crs: None, ..own.clone() })
-            .map_err(|it| self.refusal(name, it))?
+        let widened = self
+            .widened_by(layout, name, &Layout { crs: None, ..own.clone() })?
             .without_folder_columns();
         if self.schema.as_table().is_ok() {
             // A table has values, and so does not care how its text spelt them.
@@ -175,14 +210,20 @@ impl AppendTarget {
     /// Holds text to the types that the index has, unless the user has chosen others.
     pub fn with_own_types(&self, mut layout: Layout) -> Layout {
         let Ok(table) = self.schema.as_table() else { return layout };
-        let is_folder_key =
-            |name: &String| layout.folder_columns.as_ref().is_some_and(|it| it.keys.contains(name));
+        let place_of_key = |name: &String| {
+            let folders = layout.folder_columns.as_ref()?;
+            Some(folders.own_width + folders.keys.iter().position(|it| it == name)?)
+        };
         let own_type = |(key, field): (ColumnKey, &arrow_schema::Field)| {
+            let key = match (key, place_of_key(field.name())) {
+                (ColumnKey::Position(_), Some(at)) => ColumnKey::Position(at),
+                (key, _) => key,
+            };
             let value_type = value_type_of(field.data_type()).filter(|_| !is_json_column(field))?;
             let (name, is_inferred) = (field.name().clone(), layout.type_of(&key).is_none());
             let needs_no_check = matches!(key, ColumnKey::Position(at)
                 if value_type == ValueType::String || layout.columns.numbers().contains(&at));
-            (!needs_no_check || is_folder_key(&name)).then_some(ColumnType {
+            (!needs_no_check || place_of_key(&name).is_some()).then_some(ColumnType {
                 key,
                 name,
                 value_type,
@@ -201,14 +242,19 @@ impl AppendTarget {
         files: &[FileTable],
         types: &[(String, ValueType)],
     ) -> Result<TableSchema> {
+        let adds_columns = self.adds_columns;
         let (first, stored) = match &self.schema {
             Schema::Table(stored) => (&files[0], stored.as_ref().clone().with_wkb()),
             Schema::Text(layout) => {
-                let table = Unifier { files, types, is_append: false }.table()?;
-                return layout
-                    .widened_by(&table.as_layout())
-                    .map(|_| table)
-                    .map_err(|it| self.refusal(&files[0].name, it));
+                let table = Unifier { files, types, is_append: false, adds_columns }.table()?;
+                let own = table.as_layout();
+                self.widened_by(layout, &files[0].name, &own)?;
+                let is_arranged = own.has_other_names_than(layout);
+                return Ok(if is_arranged {
+                    table.starting_with(&layout.header_names())
+                } else {
+                    table
+                });
             }
         };
         if let Some((file, difference)) =
@@ -226,7 +272,9 @@ impl AppendTarget {
         if differ_in_types(&Vec::from_iter(all.iter().map(|it| &it.table))) {
             all[0].facts = (self.find_facts)()?;
         }
-        Ok(Unifier { files: &all, types, is_append: true }.table()?.as_read_from(&first.table))
+        Ok(Unifier { files: &all, types, is_append: true, adds_columns }
+            .table()?
+            .as_read_from(&first.table))
     }
 
     /// The columns that all the files of its table are to have, once rows that were `read` so have
@@ -244,6 +292,9 @@ impl AppendTarget {
                 text_input: own.text_input.clone(),
                 ..appended.clone()
             },
+            Schema::Text(_) if appended.fields().len() > own.fields().len() => {
+                self.with_columns_of(appended)?
+            }
             Schema::Text(_) => own.with_types(types)?,
         };
         if let Some(difference) = appended.difference(&table) {
@@ -255,6 +306,22 @@ impl AppendTarget {
             layout.types.clone_from(&appended.types);
         }
         Ok(table)
+    }
+
+    /// Its table, once text with further columns has been written as `appended`.
+    fn with_columns_of(&self, appended: &TableSchema) -> Result<TableSchema> {
+        let (own, input) = (self.schema.as_table()?, "the input");
+        let keeps_all = own.names().iter().all(|it| appended.fields().find(it).is_some());
+        if !self.adds_columns || !keeps_all {
+            return Err(other_columns((&self.name, &own.names()), (input, &appended.names())));
+        }
+        let widened = |(own, read): (&Layout, &Layout)| {
+            let layout = Layout { folder_columns: read.folder_columns.clone(), ..own.clone() };
+            self.with_names(layout, input, &read.header_names())
+        };
+        let text_input =
+            own.text_input.as_ref().zip(appended.text_input.as_ref()).map(widened).transpose()?;
+        Ok(TableSchema { text_input, ..appended.clone() })
     }
 
     /// What a mapper starts from, so that text gets the types which the index has.

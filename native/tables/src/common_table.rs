@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow_schema::Field;
-use gridwright_runtime::error::{Error, Result};
+use arrow_schema::{DataType, Field};
+use gridwright_runtime::error::{Error, Result, listed};
 use gridwright_runtime::message;
 use gridwright_runtime::message::Message;
 use gridwright_runtime::setting::Setting;
+use gridwright_text::arrangement::places_of;
 use gridwright_text::value_type::ValueType;
 
 use crate::folder_keys::{self, Folder};
-use crate::rows::schema::{GeometrySource, TableSchema};
+use crate::rows::schema::TableSchema;
 use crate::types::facts::{Facts, Role};
 use crate::types::metadata;
 use crate::types::pandas::UNNAMED_INDEX;
@@ -81,14 +82,42 @@ pub fn differ_in_types(files: &[&TableSchema]) -> bool {
     files.iter().any(|it| it.fields().iter().any(differs))
 }
 
+/// The error for an input that has other columns than the index which it is appended to. Each comes as its
+/// name and those of its columns.
+pub(crate) fn other_columns(index: (&str, &[String]), input: (&str, &[String])) -> Error {
+    let beyond = |names: &[String], known: &[String], place: &str| {
+        let missing = Vec::from_iter(
+            names.iter().filter(|it| !known.contains(it)).map(|it| format!("{it:?}")),
+        );
+        match &missing[..] {
+            [] => None,
+            [name] => Some(format!("the column {name} is missing {place}")),
+            _ => Some(format!("the columns {} are missing {place}", listed(missing))),
+        }
+    };
+    let differences = Vec::from_iter(
+        beyond(input.1, index.1, "there").into_iter().chain(beyond(index.1, input.1, "here")),
+    );
+    let (difference, effect) = match differences.join(", and ") {
+        none if none.is_empty() => {
+            ("its columns are in another order".into(), "to go by their names")
+        }
+        some => (some, "to fill in nulls"),
+    };
+    let problem = format!("it differs from {}: {difference}. Pass ", index.0);
+    Error::input(input.0, message![problem, Setting::AddColumns, " ", effect])
+}
+
 pub(crate) struct Unifier<'a> {
     /// The first gives the order of the columns.
     pub files: &'a [FileTable],
     /// The types that the user chose.
     pub types: &'a [(String, ValueType)],
-    /// Whether the first is an index that the others are appended to. It gains no column, and
+    /// Whether the first is an index that the others are appended to. It
     /// keeps each type that holds their values.
     pub is_append: bool,
+    /// Whether a column that some files lack is null in those.
+    pub adds_columns: bool,
 }
 
 impl Unifier<'_> {
@@ -123,6 +152,24 @@ impl Unifier<'_> {
                     self.files[0].name
                 );
                 return Ok(None);
+            }
+            Some((lacking, needing)) if self.adds_columns => {
+                let is_like = |it: &String| it.to_lowercase() == name.to_lowercase();
+                if let Some(own) = self.files[lacking].table.names().into_iter().find(is_like) {
+                    let difference =
+                        format!("the names {name:?} and {own:?} differ only in letter case. ");
+                    let problem =
+                        message![difference, "Give the column one name with ", Setting::Select];
+                    return Err(Error::input(&self.files[lacking.max(needing.file)].name, problem));
+                }
+            }
+            Some((lacking, needing)) if self.is_append => {
+                let [index, file] = [0, if lacking == 0 { needing.file } else { lacking }]
+                    .map(|at| &self.files[at]);
+                return Err(other_columns(
+                    (&index.name, &index.table.names()),
+                    (&file.name, &file.table.names()),
+                ));
             }
             Some((lacking, needing)) => {
                 let place = if lacking > needing.file { "here" } else { "there" };
@@ -200,10 +247,24 @@ impl Unifier<'_> {
 
 /// That of the files of a build or a question, of which there is at least one.
 pub fn common_table(files: &[FileTable], types: &[(String, ValueType)]) -> Result<TableSchema> {
-    Unifier { files, types, is_append: false }.table()
+    Unifier { files, types, is_append: false, adds_columns: false }.table()
 }
 
 impl TableSchema {
+    /// With these columns first, which are null where it has none, and then its others.
+    pub(crate) fn starting_with(&self, names: &[String]) -> Self {
+        let (own, places) = (self.own_fields(), places_of(names, &self.as_layout().header_names()));
+        let first = places.iter().zip(names).map(|(place, name)| {
+            place.map_or_else(|| Field::new(name, DataType::Utf8, true), |at| own[at].clone())
+        });
+        let others =
+            (0..own.len()).filter(|&at| !places.contains(&Some(at))).map(|at| own[at].clone());
+        let fields = Vec::from_iter(first.chain(others));
+        let source =
+            self.source.renumbered(|at| fields.iter().position(|it| *it == own[at]).unwrap_or(at));
+        Self { source, ..self.clone() }.with_fields(fields)
+    }
+
     /// These stored columns, as they are read from files whose geometry is where `own` has it.
     pub(crate) fn as_read_from(&self, own: &Self) -> Self {
         if own.encoded_column().is_some() {
@@ -218,13 +279,7 @@ impl TableSchema {
         let moved = |column: usize| {
             fields.iter().position(|it| it.name() == own.fields()[column].name()).unwrap_or(column)
         };
-        let source = match own.source {
-            GeometrySource::Encoded(it) | GeometrySource::Text(it) => {
-                GeometrySource::Text(moved(it))
-            }
-            GeometrySource::Point(columns) => GeometrySource::Point(columns.map(moved)),
-            GeometrySource::Box(columns) => GeometrySource::Box(columns.map(moved)),
-        };
+        let source = own.source.renumbered(moved);
         Self { source, encoding: own.encoding, text_input: own.text_input.clone(), ..self.clone() }
             .with_fields(fields)
     }

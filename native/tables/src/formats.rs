@@ -19,6 +19,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::cell_format::CellFormat;
 use crate::input::{InputFile, ReadOptions, TableFormat};
+pub use crate::parquet::edit::{Edit, lists_any_of};
 use crate::results::sink::SinkFormat;
 use crate::results::text_sinks;
 use crate::row_filter::RowFilter;

@@ -25,6 +25,9 @@ pub struct RowFilter {
     /// Of those columns.
     projection: Projection,
     condition: Expression,
+    /// If a row that passes is an error, what is wrong with it.
+    #[serde(skip)]
+    refusal: Option<String>,
 }
 
 impl RowFilter {
@@ -33,7 +36,12 @@ impl RowFilter {
         let mut projection = Projection::new(schema, table.clone(), TextValues::Verbatim);
         projection.is_of_filter = true;
         let condition = condition.renumbered(&mut |column| projection.take(column));
-        Self { schema: schema.clone(), projection, condition }
+        Self { schema: schema.clone(), projection, condition, refusal: None }
+    }
+
+    /// A source then fails at the first row that passes, and so tells where that is.
+    pub fn refusing(self, problem: String) -> Self {
+        Self { refusal: Some(problem), ..self }
     }
 
     /// The second is numbered as for `new`, and is tested only where this one is not false.
@@ -56,7 +64,12 @@ impl RowFilter {
         columns: &[ArrayRef],
         count: usize,
     ) -> Result<BooleanBuffer, Failure> {
-        self.condition.holds(Rows { columns, count })
+        let passed = self.condition.holds(Rows { columns, count })?;
+        match self.refusal.as_ref().and_then(|it| Some((passed.set_indices().next()?, it.clone())))
+        {
+            Some((row, problem)) => Err(Failure { row, problem, probe: None }),
+            None => Ok(passed),
+        }
     }
 
     /// False only if no row passes whose tested columns are within these bounds.

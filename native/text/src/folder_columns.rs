@@ -2,11 +2,11 @@
 
 use gridwright_geometry::geojson::without_python_constants;
 use gridwright_geometry::malformed::Malformed;
-use gridwright_records::dialect::Escape;
 use gridwright_records::file_split::FileSplit;
 use gridwright_runtime::error::{Error, Result};
 use serde_json::Value;
 
+use crate::arrangement::Arrangement;
 use crate::encoding::TextEncoding;
 use crate::json_keys::members;
 use crate::layout::column_type::{ColumnKey, ColumnType};
@@ -57,61 +57,12 @@ impl Layout {
         self.write_padded(header, folders.own_width, &mut line).ok()?;
         Some([line, names].concat())
     }
-
-    /// Each after a separator. `None` if the dialect or the encoding cannot hold one.
-    fn as_fields<'a>(&self, values: impl Iterator<Item = Option<&'a str>>) -> Option<Vec<u8>> {
-        let (mut text, mut values) = (String::new(), Vec::from_iter(values));
-        // Between spaces, only a field that is left out is null.
-        while self.separator == ' ' && values.pop_if(|it| it.is_none()).is_some() {}
-        for value in values {
-            text.push(self.separator);
-            let is_plain = |it: &str| {
-                !it.is_empty() && !it.contains([self.separator, '"', '\\', '(', '\n', '\r'])
-            };
-            match (value, self.quoting.escape) {
-                (None, _) => text += self.empty_field(),
-                (Some(value), _) if is_plain(value) => text += value,
-                (Some(value), _) if !self.quotes => {
-                    text += Some(value).filter(|it| !it.contains(self.separator))?
-                }
-                (Some(value), Escape::Quote) => {
-                    text += &format!("\"{}\"", value.replace('"', "\"\""))
-                }
-                (Some(value), _) => {
-                    text += &format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
-                }
-            }
-        }
-        self.encoding.unwrap_or(TextEncoding::utf8()).encode(&text)
-    }
-
-    fn empty_field(&self) -> &'static str {
-        if self.separator == ' ' { "\"\"" } else { "" }
-    }
-
-    /// Adds the line, with exactly so many columns.
-    fn write_padded(&self, line: &[u8], width: usize, out: &mut Vec<u8>) -> Result<(), Malformed> {
-        let line = if self.separator == ' ' { line.trim_ascii() } else { line };
-        let mut fields = self.column_fields(line)?;
-        let count =
-            fields.by_ref().take(width).try_fold(0, |count, field| field.map(|_| count + 1))?;
-        let own =
-            &line[..line.len().saturating_sub(fields.rest().map_or(0, |rest| rest.len() + 1))];
-        if fields.any(|field| field != Ok(b"")) {
-            return Err(Malformed::TooManyColumns);
-        }
-        out.extend_from_slice(own);
-        for _ in count..width {
-            out.push(self.separator as u8);
-            out.extend_from_slice(self.empty_field().as_bytes());
-        }
-        Ok(())
-    }
 }
 
 /// What the lines of one file gain.
 pub(crate) enum Completion {
     Fields {
+        arrangement: Option<Arrangement>,
         own_width: usize,
         fields: Vec<u8>,
     },
@@ -121,8 +72,13 @@ pub(crate) enum Completion {
 
 impl Completion {
     pub fn of(layout: &Layout, split: &FileSplit) -> Result<Option<Self>> {
+        let arrangement = split.own_names.as_ref().map(|it| Arrangement::new(layout, it));
         let Some(FolderColumns { keys, own_width }) = &layout.folder_columns else {
-            return Ok(None);
+            return Ok(arrangement.map(|it| Self::Fields {
+                arrangement: Some(it),
+                own_width: 0,
+                fields: Vec::new(),
+            }));
         };
         let value_of = |key: &String| split.folder_values.get(key)?.as_deref();
         let type_of =
@@ -153,13 +109,20 @@ impl Completion {
                 "its encoding or its separator cannot hold the values of its folders; rename them",
             )
         })?;
-        Ok(Some(Self::Fields { own_width: *own_width, fields }))
+        Ok(Some(Self::Fields { arrangement, own_width: *own_width, fields }))
+    }
+
+    pub fn arrangement(&self) -> Option<&Arrangement> {
+        if let Self::Fields { arrangement, .. } = self { arrangement.as_ref() } else { None }
     }
 
     /// Adds the completed line.
     pub fn write(&self, layout: &Layout, line: &[u8], out: &mut Vec<u8>) -> Result<(), Malformed> {
         match self {
-            Self::Fields { own_width, fields } => {
+            Self::Fields { arrangement: Some(arrangement), fields, .. } => {
+                arrangement.write(layout, line, out).map(|()| out.extend_from_slice(fields))
+            }
+            Self::Fields { arrangement: None, own_width, fields } => {
                 layout.write_padded(line, *own_width, out).map(|()| out.extend_from_slice(fields))
             }
             Self::Members(added) => {

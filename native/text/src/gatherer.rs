@@ -119,7 +119,7 @@ impl<'a> Gatherer<'a> {
             Placement::At(bounds) if !is_wanted(&bounds) => return Ok(()),
             Placement::At(bounds) => Some(bounds),
             Placement::Aside(SetAside::NoGeometry) => None,
-            Placement::Aside(reason) => return self.sink.set_aside(text, reason),
+            Placement::Aside(SetAside::Malformed) => return self.set_aside_malformed(text),
         };
         if *checks_values {
             let decoded = layout
@@ -128,7 +128,7 @@ impl<'a> Gatherer<'a> {
                 .transpose()?;
             match layout.wrong_value(decoded.as_deref().map_or(text, str::as_bytes)) {
                 Some(_) if policy.skip_bad => {
-                    return self.sink.set_aside(text, SetAside::Malformed);
+                    return self.set_aside_malformed(text);
                 }
                 Some(wrong) => {
                     return Err(Error::input(&chunk.place(offset).to_string(), wrong.message()));
@@ -147,19 +147,25 @@ impl<'a> Gatherer<'a> {
             };
             match moved {
                 Ok(moved) if *rewrites_lines => {
+                    if let Some(arrangement) = completion.as_ref().and_then(Completion::arrangement)
+                    {
+                        let line = self.completed.split_off(start);
+                        if let Err(cause) = arrangement.write(layout, &line, &mut self.completed) {
+                            return admit(Err(cause)).and_then(|_| self.set_aside_malformed(text));
+                        }
+                    }
                     return self.push(moved, Span { start, length: self.completed.len() - start });
                 }
                 Ok(moved) => bounds = Some(moved),
                 Err(cause) => {
-                    return admit(Err(cause))
-                        .and_then(|_| self.sink.set_aside(text, SetAside::Malformed));
+                    return admit(Err(cause)).and_then(|_| self.set_aside_malformed(text));
                 }
             }
         }
         if let Some(Err(cause)) =
             completion.as_ref().map(|it| it.write(layout, text, &mut self.completed))
         {
-            return admit(Err(cause)).and_then(|_| self.sink.set_aside(text, SetAside::Malformed));
+            return admit(Err(cause)).and_then(|_| self.set_aside_malformed(text));
         }
         let (start, line) =
             if completion.is_some() { (start, &self.completed[start..]) } else { (offset, text) };
@@ -167,6 +173,15 @@ impl<'a> Gatherer<'a> {
             Some(bounds) => self.push(bounds, Span { start, length: line.len() }),
             None => self.sink.set_aside(line, SetAside::NoGeometry),
         }
+    }
+
+    /// An index reads what it has set aside by its own columns, so the line is arranged if it can be.
+    fn set_aside_malformed(&mut self, line: &[u8]) -> Result<()> {
+        let (Admission { layout, completion, .. }, mut arranged) = (self.admission, Vec::new());
+        let arrangement = completion.as_ref().and_then(Completion::arrangement);
+        let is_arranged =
+            arrangement.is_some_and(|it| it.write(layout, line, &mut arranged).is_ok());
+        self.sink.set_aside(if is_arranged { &arranged } else { line }, SetAside::Malformed)
     }
 
     #[inline(always)]

@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod arrangement;
 mod chunks;
 mod collection_crs;
 pub mod column_options;

@@ -80,6 +80,11 @@ impl TextSource {
         };
         let transformer = crs.transformer()?;
         let parsing = layout.map(|layout| {
+            let arranged = completion
+                .as_ref()
+                .and_then(Completion::arrangement)
+                .map(|it| it.own_layout(layout));
+            let layout = arranged.as_ref().unwrap_or(layout);
             let own = if is_foreign { &layout.clone().without_folder_columns() } else { layout };
             let parser = Parser::new(own).strict_if(is_foreign).expecting_srid(crs.srid);
             // An index's values were checked as they came, unless the types are those of a later result.

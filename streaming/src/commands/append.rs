@@ -12,6 +12,8 @@ The last path is the index.
 
 Examples:
   gridwright append 2025-03-01.csv trips --id 2025-03-01
+  gridwright append corrections.csv trips --key trip_id
+  gridwright append with-tolls.parquet trips --add-columns
   gridwright append repaired.csv s3://bucket/trips --clear-skipped")]
 pub struct Args {
     #[command(flatten)]

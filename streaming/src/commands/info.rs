@@ -1,4 +1,4 @@
-use gridwright_core::frontend::{needs_compaction, report_skipped};
+use gridwright_core::frontend::{HistoryEntry, needs_compaction, report_skipped, split_name};
 use gridwright_core::{DataFile, Index, LayoutOptions, Rect, Sindex, Statistics, Store};
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
@@ -28,6 +28,9 @@ pub struct Args {
     /// Print each record that was set aside, after its cause and a tab
     #[arg(long, conflicts_with_all = ["json", "files"])]
     skipped: bool,
+    /// List the versions: their time, kind, the rows added and removed, and their id or inputs
+    #[arg(long, conflicts_with_all = ["files", "geojson", "skipped"])]
+    history: bool,
     #[command(flatten)]
     layout: LayoutOptions,
 }
@@ -36,6 +39,15 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
     let index = Index::open_with(store, &args.index, &args.layout)?;
     if args.skipped {
         return Ok(report_skipped(index.snapshot(), |lines| console::print(lines))?);
+    }
+    if args.history {
+        let history = index.snapshot().history()?;
+        let text = if args.json {
+            format!("{:#}\n", serde_json::to_value(history)?)
+        } else {
+            table_of(&history)
+        };
+        return Ok(console::print(text)?);
     }
     if args.geojson {
         let features: Vec<_> = index.files().iter().map(feature).collect();
@@ -57,6 +69,35 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
         text.extend(index.files().iter().map(row));
     }
     Ok(console::print(text)?)
+}
+
+fn table_of(history: &[HistoryEntry]) -> String {
+    let line = |[version, time, kind, added, removed, source]: [String; 6]| {
+        let line =
+            format!("{version:>7}  {time:<20}  {kind:<10} {added:>11} {removed:>11}  {source}");
+        console::defused(line.trim_end()).replace('\n', " ") + "\n"
+    };
+    let row = |HistoryEntry { version, time, kind, id, inputs, added, removed }: &HistoryEntry| {
+        let inputs = inputs
+            .iter()
+            .map(|it| it.as_deref().map_or("standard input", |it| split_name(it).1).into());
+        let source =
+            Vec::from_iter(id.iter().map(|it| format!("id {it}")).chain(inputs)).join(", ");
+        let (time, added) = (
+            time.clone().unwrap_or("unknown".into()),
+            added.map_or("unknown".into(), |it| it.to_string()),
+        );
+        line([
+            version.to_string(),
+            time,
+            format!("{kind:?}").to_lowercase(),
+            added,
+            removed.to_string(),
+            source,
+        ])
+    };
+    line(["version", "time", "kind", "added", "removed", "from"].map(String::from))
+        + &String::from_iter(history.iter().map(row))
 }
 
 fn feature(DataFile { cell, bounds, records, size, name, .. }: &DataFile) -> Value {

@@ -3,6 +3,7 @@
 pub mod append;
 pub mod commit;
 pub mod compact;
+pub mod delete;
 pub mod generate;
 pub mod index;
 pub mod info;

@@ -9,6 +9,7 @@ use gridwright_partition::partitioning::Partitioning;
 use gridwright_partition::sindex::Sindex;
 use gridwright_records::block::Destination;
 use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::units::seconds_since_epoch;
 use gridwright_storage::path::join;
 use gridwright_storage::store::Store;
 use gridwright_tables::formats::Format;
@@ -109,6 +110,7 @@ pub fn manifest_of(
     Ok(Manifest {
         format: data_format.version_for(schema.as_ref()),
         build: Some(Manifest::new_build_id()),
+        built_at: Some(seconds_since_epoch()),
         data_format,
         schema,
         indexed,

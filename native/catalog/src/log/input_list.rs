@@ -3,12 +3,12 @@
 //! Each version names the inputs that it adds, so this file is a checkpoint, as the manifest is.
 //! Only those of a build that was no version are nowhere else.
 
-use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::error::Result;
 use gridwright_storage::path::join;
 use gridwright_storage::store::Store;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, FIRST_OBJECT_LOG, Log};
+use super::{Change, Log};
 use crate::json::read_json;
 use crate::known_input::KnownInput;
 use crate::manifest::Manifest;
@@ -58,13 +58,7 @@ impl InputList {
         let (log, mut known) = (Log::new(store, dir), self.inputs.len());
         self.build = state.build.clone().unwrap_or_default();
         for number in self.version + 1..=state.history.version {
-            let commit = match log.read(&self.build, number)? {
-                None if number == 1 => log.read(FIRST_OBJECT_LOG, 1)?,
-                found => found,
-            };
-            let missing =
-                || Error::damaged(&log.path(&self.build, number), "it is missing; restore it");
-            let commit = commit.ok_or_else(missing)?;
+            let (commit, _) = log.existing(&self.build, number)?;
             if matches!(&commit.change, Change::Whole(whole) if whole.history.built_in == number) {
                 (known, self.inputs) = (0, Vec::new());
             }

@@ -4,6 +4,8 @@
 //! writer could win an old number. Most hold only what changed, so `_gridwright.json` serves as a
 //! checkpoint: readers start there, and apply the versions that follow.
 
+mod erasure;
+pub mod history;
 pub mod input_list;
 pub mod leftovers;
 mod publish;
@@ -22,14 +24,54 @@ use serde::{Deserialize, Serialize};
 use crate::checksum::{Checksum, files_of_pieces};
 use crate::json::read_json;
 use crate::known_input::KnownInput;
-use crate::manifest::{Manifest, UnplacedFile};
+use crate::manifest::{Erasure, Manifest, UnplacedFile};
 use crate::master::{self, DataFile};
 use crate::names;
 
 /// An object store has no manifest until after its first commit, so that one goes under a fixed id.
 pub(crate) const FIRST_OBJECT_LOG: &str = "00000000000000000000000000000000";
 
-/// What an append or a compaction changes.
+/// What a version was made by.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    Build,
+    Append,
+    Correction,
+    Delete,
+    Compaction,
+    /// It only clears what dead writers have left.
+    #[default]
+    Repair,
+}
+
+/// What a version says of itself, for people.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Event {
+    /// In seconds since 1970.
+    pub time: Option<u64>,
+    pub kind: ChangeKind,
+    pub id: Option<String>,
+    /// `None` if an earlier release has not saved enough to tell.
+    pub added: Option<u64>,
+    pub removed: u64,
+}
+
+/// The rows that a change deletes or replaces.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Removed {
+    /// Each counts once, whatever its replicas.
+    pub in_cells: u64,
+    pub without_geometry: u64,
+}
+
+impl Removed {
+    pub fn total(self) -> u64 {
+        self.in_cells + self.without_geometry
+    }
+}
+
+/// What an append, a delete or a compaction changes.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Delta {
     pub id: Option<String>,
@@ -49,6 +91,11 @@ pub struct Delta {
     /// Whether it is a compaction that has looked at every file.
     #[serde(default)]
     pub compacts_all: bool,
+    #[serde(skip)]
+    pub kind: ChangeKind,
+    /// With any, its version is saved whole.
+    #[serde(skip)]
+    pub removed: Removed,
 }
 
 impl Delta {
@@ -80,7 +127,8 @@ impl Delta {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Change {
-    /// A build, or the first version, which must not rest on a master that is about to change.
+    /// A build; the first version, which must not rest on a master that is about to change; or one that
+    /// removes rows, which must not rest on the versions that described them.
     Whole(Box<Manifest>),
     Delta(Box<Delta>),
 }
@@ -95,6 +143,27 @@ pub struct Commit {
     change: Change,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     inputs: Vec<KnownInput>,
+    /// cd4ae1f wrote none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    event: Option<Event>,
+}
+
+impl Change {
+    fn event(&self, time: Option<u64>) -> Event {
+        match self {
+            Self::Whole(built) => {
+                let added = Some(built.indexed.saturating_add(built.skipped));
+                Event { time, kind: ChangeKind::Build, added, ..Event::default() }
+            }
+            Self::Delta(delta) => Event {
+                time,
+                kind: delta.kind,
+                id: delta.id.clone(),
+                added: Some(delta.indexed.saturating_add(delta.skipped)),
+                removed: delta.removed.total() + delta.cleared,
+            },
+        }
+    }
 }
 
 impl Manifest {
@@ -118,8 +187,21 @@ impl Manifest {
         self.master_crc32 = None;
         history.ids.extend(delta.id);
         (history.version, history.dropped) = (history.version + 1, delta.dropped);
-        self.indexed = self.indexed.saturating_add(delta.indexed);
-        self.skipped = self.skipped.saturating_sub(delta.cleared).saturating_add(delta.skipped);
+        if delta.removed.total() > 0 {
+            let erasure = history
+                .erasure
+                .get_or_insert(Erasure { from: history.removed_in, clears_dropped: false });
+            erasure.clears_dropped |= delta.kind == ChangeKind::Delete;
+            history.removed_in = history.version;
+        }
+        if delta.kind == ChangeKind::Delete {
+            history.dropped.values_mut().for_each(|until| *until = 0);
+        }
+        self.indexed =
+            self.indexed.saturating_sub(delta.removed.in_cells).saturating_add(delta.indexed);
+        self.skipped =
+            (self.skipped.saturating_sub(delta.cleared + delta.removed.without_geometry))
+                .saturating_add(delta.skipped);
         self.schema = delta.schema.or(self.schema.take());
         if let Some(partitioning) = delta.partitioning {
             self.partitioning = partitioning;
@@ -159,6 +241,16 @@ impl Log {
     fn read(&self, build: &str, number: u64) -> Result<Option<Commit>> {
         let path = self.path(build, number);
         self.has(build, number)?.then(|| read_json(&self.store, &path, "a version")).transpose()
+    }
+
+    /// A version that must be there, with its path.
+    fn existing(&self, build: &str, number: u64) -> Result<(Commit, String)> {
+        for build in [build].into_iter().chain((number == 1).then_some(FIRST_OBJECT_LOG)) {
+            if let Some(commit) = self.read(build, number)? {
+                return Ok((commit, self.path(build, number)));
+            }
+        }
+        Err(Error::damaged(&self.path(build, number), "it is missing; restore it"))
     }
 
     pub(crate) fn first_state(&self, build: &str) -> Result<Option<Manifest>> {

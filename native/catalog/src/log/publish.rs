@@ -83,6 +83,7 @@ impl Snapshot {
                 || Manifest::load(store, dir)?.history.version < self.version())
         };
         Ok(!leftovers.stagings.is_empty()
+            || state.history.erasure.is_some()
             || !leftovers.files(&self.listing, &state).is_empty()
             || self.listing.iter().any(|entry| state.history.dropped.contains_key(&entry.name))
             || expired(store.list_if_there(&join(dir, names::DROPPED))?).next().is_some()
@@ -102,8 +103,10 @@ impl Transaction {
                 list.catch_up(&self.store, &self.held.dir, &state)?;
             }
             self.write_descriptions(&state)?;
-            if !state.history.dropped.is_empty() {
+            if !state.history.dropped.is_empty() || state.history.erasure.is_some() {
                 self.remove_dropped(&state)?;
+                self.erase(&state)?;
+                state.history.erasure = None;
                 // After a compaction they may be most of the manifest, which every reader parses.
                 state.history.dropped.clear();
                 self.replace(&[(names::MANIFEST.into(), sealed_json(&state)?)])?;

@@ -8,13 +8,14 @@ use gridwright_partition::sindex::Sindex;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::parallel;
 use gridwright_runtime::setting::shell_word;
+use gridwright_runtime::units::seconds_since_epoch;
 use gridwright_storage::path::join;
 use gridwright_storage::store::Store;
 use gridwright_storage::{Entry, StorageKind};
 
 use super::input_list::InputList;
 use super::leftovers::{Leftovers, staged_commits};
-use super::{Change, Commit, Delta, FIRST_OBJECT_LOG, Log};
+use super::{Change, ChangeKind, Commit, Delta, FIRST_OBJECT_LOG, Log};
 use crate::commit::merge::manifest_of;
 use crate::json::sealed_json;
 use crate::known_input::KnownInput;
@@ -203,15 +204,17 @@ impl Transaction {
         let abandoned = self.leftovers.commits();
         let mut dropped = self.still_to_remove(&self.state);
         dropped.extend(left.into_iter().map(|name| (name.clone(), 0)));
+        let fragments = self.listing.iter().map(|it| &it.name).filter(|it| names::is_fragment(it));
         let added: Vec<String> = match &mut change {
             Change::Delta(delta) => {
+                // Those that writers have kept still describe the old files.
+                let stale = fragments.filter(|_| delta.kind == ChangeKind::Delete);
+                dropped.extend(stale.map(|name| (name.clone(), 0)));
                 delta.drop_unused_checksums(&self.state);
                 delta.dropped.extend(dropped);
                 delta.added().cloned().collect()
             }
             Change::Whole(built) => {
-                let fragments =
-                    self.listing.iter().map(|it| &it.name).filter(|it| names::is_fragment(it));
                 dropped.extend(self.state.names().chain(fragments).map(|name| (name.clone(), 0)));
                 // The id must differ from that of any index that the same prefix has held before.
                 if self.state.build.as_deref() != Some(FIRST_OBJECT_LOG) || number > 1 {
@@ -222,10 +225,11 @@ impl Transaction {
                 built.names().cloned().collect()
             }
         };
-        if number == 1 {
-            let mut first = self.state.clone();
-            first.apply(change);
-            change = Change::Whole(first.into());
+        let event = Some(change.event(Some(seconds_since_epoch())));
+        if number == 1 || matches!(&change, Change::Delta(it) if it.removed.total() > 0) {
+            let mut whole = self.state.clone();
+            whole.apply(change);
+            change = Change::Whole(whole.into());
         }
         self.move_in(added)?;
         let format =
@@ -233,7 +237,7 @@ impl Transaction {
         // An input without records is remembered only so that a repeated id can be told from it.
         let inputs = self.inputs.iter().filter(|it| it.records > 0 || it.id.is_some());
         let inputs = inputs.map(|it| KnownInput { version: number, ..it.clone() }).collect();
-        let commit = Commit { format, id: self.id.clone(), abandoned, change, inputs };
+        let commit = Commit { format, id: self.id.clone(), abandoned, change, inputs, event };
         let has_won = self.create_version(number, &commit)?;
         if has_won {
             self.state.apply(commit.change);

@@ -1,14 +1,17 @@
 //! The append job: a build into an index's own cells, which ends as its next version.
 
+mod bad_keys;
 mod repeats;
-mod widening;
+mod target;
+
+use std::sync::Arc;
 
 use gridwright_catalog::commit::fragment::Fragment;
 use gridwright_catalog::commit::proved_part;
-use gridwright_catalog::log::Delta;
 use gridwright_catalog::log::input_list::InputList;
 use gridwright_catalog::log::transaction::Transaction;
 use gridwright_catalog::log::update::Update;
+use gridwright_catalog::log::{ChangeKind, Delta};
 use gridwright_catalog::manifest::Manifest;
 use gridwright_catalog::names;
 use gridwright_catalog::snapshot::Snapshot;
@@ -21,19 +24,26 @@ use gridwright_runtime::message;
 use gridwright_runtime::progress::Progress;
 use gridwright_runtime::setting::Setting;
 use gridwright_storage::store::Store;
-use std::sync::Arc;
+use gridwright_tables::keys::KeyColumns;
+use gridwright_tables::schema::Schema;
 
 use self::repeats::{Repeats, check_same_as_id, have_all_landed};
-use self::widening::{Outcome, Widening, append_target, is_blank};
+use self::target::{append_target, is_blank, schema_after};
 use crate::build::Build;
 use crate::build::inputs::Inputs;
-use crate::build::settings::{BuildSettings, CellChoice, SampleSize};
-use crate::rewrite::codec_of;
+use crate::build::settings::{BuildSettings, CellChoice, SampleSize, codec_of};
+use crate::revision::index_file::IndexFile;
+use crate::revision::keys::NewKeys;
+use crate::revision::marks::Marker;
+use crate::revision::{Readiness, Revision};
 
 #[derive(Debug, Clone)]
 pub struct AppendSettings {
     pub id: Option<String>,
     pub clears_skipped: bool,
+    /// The columns by which new rows replace old ones, if they do.
+    pub key: Vec<String>,
+    pub adds_columns: bool,
     pub build: BuildSettings,
 }
 
@@ -42,6 +52,8 @@ pub struct Append {
     settings: AppendSettings,
     /// The inputs that the index holds already.
     passed_over: Vec<String>,
+    /// Whether rows have been removed since it took those, or the id.
+    has_removed_since: bool,
 }
 
 pub enum AppendPlan {
@@ -66,6 +78,7 @@ impl Append {
             index: Snapshot::open_to_change(store, dir)?.into(),
             settings,
             passed_over: Vec::new(),
+            has_removed_since: false,
         })
     }
 
@@ -89,15 +102,20 @@ impl Append {
         self.settings.build.records.clauses.parse()?;
         let state = self.index.changeable_state()?;
         let (settings, list) = (self.build_settings(&state)?, self.input_list(&state)?);
+        if let Some(target) = settings.records.expected.as_ref().filter(|it| !it.adds_columns) {
+            KeyColumns::new(&target.schema, &self.settings.key)?;
+        }
         let known = list.as_ref().map_or(&[][..], |list| &list.inputs);
-        let repeats = Repeats::new(store, known, &settings, progress);
+        let repeats = Repeats::new(store, known, &settings, progress)
+            .after_removal(state.history.removed_in, !self.settings.key.is_empty());
         if let Some(id) = self.settings.id.as_ref().filter(|id| state.history.ids.contains(*id)) {
             repeats.check_same_bytes(id, names)?;
+            self.has_removed_since = repeats.has_removed_since_id(id);
             return self.done_before();
         }
         let mut inputs = Inputs::find(store, names)?;
         if self.settings.id.is_none() {
-            self.passed_over = repeats.remove_known(&mut inputs)?;
+            (self.passed_over, self.has_removed_since) = repeats.remove_known(&mut inputs)?;
             if !self.passed_over.is_empty()
                 && inputs.found().is_empty()
                 && !inputs.has_standard_input()
@@ -134,7 +152,8 @@ impl Append {
 
     fn update(&self, version: u64, delta: Option<&Delta>) -> Update {
         let mut update = Update::of(version, delta);
-        update.passed_over.clone_from(&self.passed_over);
+        (update.passed_over, update.has_removed_since) =
+            (self.passed_over.clone(), self.has_removed_since);
         update
     }
 
@@ -157,7 +176,8 @@ impl Append {
 
     fn build_settings(&self, state: &Manifest) -> Result<BuildSettings> {
         let (index, mut settings) = (&self.index, self.settings.build.clone());
-        (settings.records.expected, settings.is_addition) = (append_target(index, state)?, true);
+        (settings.records.expected, settings.is_addition) =
+            (append_target(index, state, self.settings.adds_columns)?, true);
         (settings.cells, settings.format) =
             (CellChoice::Given(cells_of(state)), Some(state.data_format));
         settings.reads_back = self.settings.clears_skipped;
@@ -198,6 +218,29 @@ impl Append {
         }
     }
 
+    /// Those of the files that it has written, which have so many rows, and this schema.
+    fn new_keys<'a>(
+        &self,
+        build: &Build,
+        written: (&[IndexFile], u64),
+        schema: &Schema,
+        progress: &'a Progress,
+    ) -> Result<Box<dyn Marker + 'a>> {
+        let (store, planned) = (&build.store, &build.planned);
+        let refuse = &|columns: &KeyColumns, values| {
+            bad_keys::refusal(store, planned, &columns.names, values, progress)
+        };
+        let columns = KeyColumns::new(schema, &self.settings.key)?;
+        Ok(Box::new(NewKeys::read(
+            &self.index.store,
+            written,
+            columns,
+            &self.settings.build,
+            progress,
+            refuse,
+        )?))
+    }
+
     fn commit(
         &self,
         build: &mut Build,
@@ -214,7 +257,7 @@ impl Append {
             update.filtered = filtered;
             Ok(Some(update))
         };
-        let mut widening = Widening::new(&self.settings.build, progress);
+
         if is_empty && !self.settings.clears_skipped {
             // Its id stays free for the run that has the records.
             return counting_filtered(self.update(self.index.version(), None));
@@ -224,8 +267,21 @@ impl Append {
             id: self.settings.id.clone(),
             indexed: part.indexed,
             skipped: part.skipped,
+            kind: if self.settings.key.is_empty() {
+                ChangeKind::Append
+            } else {
+                ChangeKind::Correction
+            },
             ..Delta::default()
         };
+        let is_staged = build.transaction.as_ref().is_some_and(Transaction::is_staged);
+        let keyed = (!self.settings.key.is_empty() && !is_empty).then(|| {
+            IndexFile::uncommitted(&self.index.store, &build.files_dir(), part.clone(), is_staged)
+        });
+        let keys = keyed.zip(schema.as_ref()).map(|(files, schema)| {
+            self.new_keys(build, (&files?, part.indexed + part.skipped), schema, progress)
+        });
+        let mut revision = Revision::new(&self.settings.build, keys.transpose()?, false, progress);
         delta.add_files(part);
         if let Some(seen) = self.index.manifest().filter(|_| self.settings.clears_skipped) {
             let placeholder = seen.unplaced.iter().find(|it| it.records == 0).map(|it| &it.name);
@@ -266,33 +322,41 @@ impl Append {
             }
             let cells = cells_of(state);
             let live = cells.live_ids();
-            let outcome = match &schema {
-                _ if delta.files.iter().any(|file| !live.contains(&file.cell)) => Outcome::Outdated,
-                Some(appended) if !is_empty && !is_blank(state) => {
-                    widening.settle(&build.planned, appended, &delta, transaction)?
+            let (own, types) = (state.schema.clone(), &self.settings.build.records.columns.types);
+            let new_schema = match (&schema, &own) {
+                _ if delta.files.iter().any(|file| !live.contains(&file.cell)) => None,
+                _ if is_empty => Some(own.clone()),
+                (Some(appended), Some(own)) if !is_blank(state) => {
+                    schema_after(self.index.dir(), own, &build.planned, appended, types)?.map(Some)
                 }
-                _ => Outcome::Ready(schema.clone().filter(|_| !is_empty)),
+                _ => Some(schema.clone()),
+            };
+            let readiness = match &new_schema {
+                Some(Some(schema)) => revision.settle(transaction, &self.index, schema, &delta)?,
+                Some(None) => Readiness::Ready,
+                None => Readiness::Outdated,
             };
             let (state, mut whole) = (&transaction.state, delta.clone());
-            whole.schema = match outcome {
-                Outcome::Ready(schema) => schema,
-                Outcome::Rewrote => continue,
-                Outcome::Outdated => {
+            match readiness {
+                Readiness::Ready => {
+                    whole.schema = new_schema
+                        .flatten()
+                        .map(|it| it.as_table().map_or(it.clone(), |it| it.as_stored().into()))
+                        .filter(|it| Some(it) != own.as_ref())
+                }
+                Readiness::Worked => continue,
+                Readiness::Outdated => {
                     let latest = Arc::new(Snapshot::open(&self.index.store, self.index.dir())?);
-                    build.planned.plan_again(
-                        &build.store,
-                        cells,
-                        append_target(&latest, state)?,
-                        progress,
-                    )?;
+                    let target = append_target(&latest, state, self.settings.adds_columns)?;
+                    build.planned.plan_again(&build.store, cells, target, progress)?;
                     return build.discard_files().map(|()| None);
                 }
-            };
+            }
             whole.partitioning = state.partitioning.cells.is_empty().then_some(cells);
             // A file without rows only stood for the columns.
             let placeholders = state.unplaced.iter().filter(|it| it.records == 0 && !is_empty);
             whole.dropped.extend(placeholders.map(|it| (it.name.clone(), 0)));
-            widening.add_to(&mut whole);
+            revision.add_to(&mut whole);
             if transaction.try_commit_delta(&whole)? {
                 return counting_filtered(
                     self.update(transaction.state.history.version, Some(&whole)),

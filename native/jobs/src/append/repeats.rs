@@ -31,7 +31,11 @@ pub(crate) struct Repeats<'a> {
     /// These three have only the inputs with records.
     sizes: HashSet<u64>,
     by_digest: HashMap<Digest, Vec<&'a KnownInput>>,
-    by_path: HashMap<&'a String, Vec<(u64, Digest)>>,
+    by_path: HashMap<&'a String, Vec<&'a KnownInput>>,
+    /// The last version that has removed rows.
+    removed_in: u64,
+    /// Whether the append replaces rows by their keys, so that none can double.
+    has_key: bool,
 }
 
 fn name_of(input: &KnownInput) -> &str {
@@ -69,34 +73,60 @@ impl<'a> Repeats<'a> {
         progress: &'a Progress,
     ) -> Self {
         let (sizes, by_digest, by_path) = Default::default();
-        let mut repeats = Self { store, settings, progress, known, sizes, by_digest, by_path };
+        let mut repeats = Self {
+            store,
+            settings,
+            progress,
+            known,
+            sizes,
+            by_digest,
+            by_path,
+            removed_in: 0,
+            has_key: false,
+        };
         for input in known.iter().filter(|input| input.records > 0) {
             repeats.sizes.insert(input.size);
             repeats.by_digest.entry(input.digest).or_default().push(input);
             if let Some(path) = &input.path {
-                repeats.by_path.entry(path).or_default().push((input.size, input.digest));
+                repeats.by_path.entry(path).or_default().push(input);
             }
         }
         repeats
     }
 
-    /// Takes out the inputs that the index holds, and names them. It fails at one that is in doubt.
-    pub fn remove_known(&self, inputs: &mut Inputs) -> Result<Vec<String>> {
+    pub fn after_removal(self, removed_in: u64, has_key: bool) -> Self {
+        Self { removed_in, has_key, ..self }
+    }
+
+    /// Whether rows have been removed since the last of these was added.
+    fn has_removed_since(&self, inputs: impl Iterator<Item = &'a KnownInput>) -> bool {
+        inputs.map(|it| it.version).max().unwrap_or(0) < self.removed_in
+    }
+
+    pub fn has_removed_since_id(&self, id: &str) -> bool {
+        self.has_removed_since(self.known.iter().filter(|it| it.id.as_deref() == Some(id)))
+    }
+
+    /// Takes out the inputs that the index holds, names them, and says whether rows have been removed since
+    /// one was added. It fails at one that is in doubt.
+    pub fn remove_known(&self, inputs: &mut Inputs) -> Result<(Vec<String>, bool)> {
         if self.sizes.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Default::default());
         }
-        let is_known = |input: &Input| match input {
-            Input::File(file) => self.has_file(inputs, input, file),
-            Input::Index(dir) => self.has_index(input, dir),
+        let loads_of = |input: &Input| match input {
+            Input::File(file) => self.loads_of_file(inputs, input, file),
+            Input::Index(dir) => self.loads_of_index(input, dir),
         };
-        let are_known = parallel::map(self.settings.threads, inputs.found(), is_known)?;
-        let (mut are_known, mut names) = (are_known.into_iter(), Vec::new());
+        let loads = parallel::map(self.settings.threads, inputs.found(), loads_of)?;
+        let has_removed =
+            loads.iter().any(|it| !it.is_empty() && self.has_removed_since(it.iter().copied()));
+        let (mut loads, mut names) = (loads.into_iter(), Vec::new());
         inputs.retain(|input| {
-            let is_known = are_known.next() == Some(true);
+            let is_known = loads.next().is_some_and(|it| !it.is_empty());
             names.extend(is_known.then(|| input.path().to_owned()));
             !is_known
         });
-        Ok(names)
+        Ok((names, has_removed))
     }
 
     /// It has no name by which a retry could be told from a second delivery.
@@ -107,63 +137,83 @@ impl<'a> Repeats<'a> {
         }
     }
 
-    fn has_file(&self, inputs: &Inputs, input: &Input, file: &UserFile) -> Result<bool> {
+    /// The times that it has been added.
+    fn loads_of_file(
+        &self,
+        inputs: &Inputs,
+        input: &Input,
+        file: &UserFile,
+    ) -> Result<Vec<&'a KnownInput>> {
         let files = InputFiles::of(self.store, inputs, file)?;
         if self.sizes.contains(&files.size())
             && let Some(same) = self.by_digest.get(&files.digest(self.store, self.progress)?)
         {
-            return self.check_read_alike(input, files.identity.as_ref(), same).map(|()| true);
+            return self.check_read_alike(input, files.identity.as_ref(), same);
         }
-        let earlier = files.identity.as_ref().and_then(|it| self.by_path.get(it)).cloned();
-        if files.starts_with_any(self.store, earlier.unwrap_or_default(), self.progress)? {
-            let why = "it has only grown since the index took it, so its old rows would double. Append the new rows from a file of their own, or";
+        let earlier =
+            files.identity.as_ref().and_then(|it| self.by_path.get(it)).map_or(&[][..], |it| it);
+        let may_repeat_rows = self.has_key && !self.has_removed_since(earlier.iter().copied());
+        let starts = earlier.iter().filter(|_| !may_repeat_rows).map(|it| (it.size, it.digest));
+        if files.starts_with_any(self.store, starts.collect(), self.progress)? {
+            let harm = if self.has_key { "would undo later changes" } else { "would double" };
+            let why = format!(
+                "it has only grown since the index took it, so its old rows {harm}. Append the new rows from a file of their own, or"
+            );
             return Err(Error::input(
                 &file.path,
                 message![why, " give the append a new ", Setting::Id, " to add them all"],
             ));
         }
-        Ok(false)
+        Ok(Vec::new())
     }
 
-    fn has_index(&self, input: &Input, dir: &str) -> Result<bool> {
+    fn loads_of_index(&self, input: &Input, dir: &str) -> Result<Vec<&'a KnownInput>> {
         let index = Snapshot::open(self.store, dir)?;
         let own = as_known_input(&index, InputReading::default())?;
         if let Some(same_build) = self.by_digest.get(&own.digest) {
-            let is_same = |it: &&KnownInput| (it.size, it.records) == (own.size, own.records);
+            let is_same = |it: &&KnownInput| {
+                (it.size, it.records, it.removed_in) == (own.size, own.records, own.removed_in)
+            };
             return match Vec::from_iter(same_build.iter().copied().filter(is_same)) {
                 same if same.is_empty() => Err(would_double(
                     dir,
                     "the index holds another version of it, whose rows would double",
                 )),
-                same => self.check_read_alike(input, own.path.as_ref(), &same).map(|()| true),
+                same => self.check_read_alike(input, own.path.as_ref(), &same),
             };
         }
         match inputs_held_by(&index)?.iter().find(|it| self.by_digest.contains_key(&it.digest)) {
             Some(shared) => {
                 Err(would_double(dir, format!("both it and the index hold {}", name_of(shared))))
             }
-            None => Ok(false),
+            None => Ok(Vec::new()),
         }
     }
 
     fn survey(&self, input: &Input) -> Result<Survey> {
-        Survey::of(self.store, slice::from_ref(input), &self.settings.records, 1)
+        let mut settings = self.settings.records.clone();
+        // The index may have gained columns since it took the input.
+        settings
+            .expected
+            .iter_mut()
+            .for_each(|it| it.adds_columns |= it.layout().is_none_or(|it| it.header.is_some()));
+        Survey::of(self.store, slice::from_ref(input), &settings, 1)
     }
 
-    /// Fails unless one of those with the `same` bytes had this path, and gave the same rows.
+    /// Those with the `same` bytes that had this path. It fails unless one gave the same rows.
     fn check_read_alike(
         &self,
         input: &Input,
         identity: Option<&String>,
-        same: &[&KnownInput],
-    ) -> Result<()> {
-        let here = Vec::from_iter(same.iter().filter(|it| it.path.as_ref() == identity));
+        same: &[&'a KnownInput],
+    ) -> Result<Vec<&'a KnownInput>> {
+        let here = Vec::from_iter(same.iter().copied().filter(|it| it.path.as_ref() == identity));
         if here.is_empty() {
             return Err(known_elsewhere(input.path(), same[0]));
         }
         let why = "the index holds it already, but read with other options";
         match self.survey(input) {
-            Ok(survey) if here.iter().any(|it| it.reading == survey.inputs[0].reading) => Ok(()),
+            Ok(survey) if here.iter().any(|it| it.reading == survey.inputs[0].reading) => Ok(here),
             Ok(_) => Err(would_double(input.path(), why)),
             Err(refusal @ Error::Input { .. }) => {
                 Err(would_double(input.path(), format!("{why} ({refusal})")))

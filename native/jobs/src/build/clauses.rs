@@ -101,7 +101,7 @@ impl Survey {
             && target.is_none_or(|it| it.schema.spans_lines());
         let (table, order) = match target {
             Some(target) => as_appended(table, &inferred, target)?,
-            None => (table, (0..result.schema.arrow.fields().len()).collect()),
+            None => (table, (0..result.schema.arrow.fields().len()).map(Some).collect()),
         };
         self.schema = projection.narrowed(&self.schema);
         self.selection = Some(Selection {
@@ -154,7 +154,7 @@ fn as_appended(
     mut table: TableSchema,
     inferred: &[(usize, bool)],
     target: &AppendTarget,
-) -> Result<(TableSchema, Vec<usize>)> {
+) -> Result<(TableSchema, Vec<Option<usize>>)> {
     let stored = target.schema.as_table().ok();
     for &(place, lacks_values) in inferred {
         let field = table.fields()[place].clone();
@@ -173,11 +173,6 @@ fn as_appended(
     let mut own = FileTable::new("the selection", table);
     stored.map(|it| own.name_geometry_as(it));
     let table = target.reading_tables(std::slice::from_ref(&own), &[])?;
-    let place = |name: String| {
-        own.table.fields().find(&name).map(|it| it.0).ok_or_else(|| {
-            target.refusal(&own.name, format!("the column {name:?} is missing here"))
-        })
-    };
-    let order = table.names().into_iter().map(place).collect::<Result<_>>()?;
+    let order = table.names().iter().map(|name| Some(own.table.fields().find(name)?.0)).collect();
     Ok((table, order))
 }

@@ -5,11 +5,13 @@ use gridwright_catalog::split::Split;
 use gridwright_records::framing::Framing;
 use gridwright_runtime::error::Result;
 use gridwright_storage::store::Store;
+use gridwright_tables::appending::AppendTarget;
 use gridwright_tables::common_table::{FileTable, common_table, differ_in_types};
 use gridwright_tables::folder_keys::{self, Folder};
 use gridwright_tables::input::LocatedInput;
 use gridwright_tables::rows::schema::TableSchema;
 use gridwright_tables::schema::Schema;
+use gridwright_text::arrangement::names_beyond;
 use gridwright_text::layout::Layout;
 use gridwright_text::layout::columns::Columns;
 
@@ -58,6 +60,10 @@ pub(crate) fn common_schema(
     }
     let (schema, keys) = match first {
         Schema::Text(layout) => {
+            let layout = match &settings.expected {
+                Some(target) => with_names_of_all(layout, found, target)?,
+                None => layout,
+            };
             let layout = with_folder_keys(layout, found, decided_by, settings)?;
             let keys = layout.folder_columns.as_ref().map_or(Vec::new(), |it| it.keys.clone());
             (Schema::Text(layout), keys)
@@ -85,6 +91,32 @@ pub(crate) fn common_schema(
     Ok(schema)
 }
 
+/// If the header gains names, the lines of every file must be arranged for it.
+fn with_names_of_all(
+    own: Layout,
+    found: &mut [FoundInput],
+    target: &AppendTarget,
+) -> Result<Layout> {
+    let mut layout = own.clone();
+    for file in found.iter().flat_map(|it| &it.splits).map(|it| &it.file) {
+        layout =
+            target.with_names(layout, &file.path, file.own_names.as_deref().unwrap_or_default())?;
+    }
+    for FoundInput { splits, index, .. } in found {
+        let Some(index) = index else {
+            let unarranged = splits
+                .iter_mut()
+                .filter(|it| it.file.own_names.is_none() && layout.header != own.header);
+            unarranged.for_each(|it| it.file.own_names = Some(own.header_names()));
+            continue;
+        };
+        if index.saved_schema().is_some_and(|it| it.as_layout().has_other_names_than(&layout)) {
+            return Err(target.refusal(index.dir(), "it is an index of text, with other columns"));
+        }
+    }
+    Ok(layout)
+}
+
 fn with_folder_keys(
     layout: Layout,
     found: &[FoundInput],
@@ -104,7 +136,10 @@ fn with_folder_keys(
     }) {
         target.check_folder_keys(decided_by, &keys)?;
         if let Some(stored) = target.layout().and_then(|it| it.folder_columns.clone()) {
-            (keys, own_width) = (stored.keys, stored.own_width);
+            (keys, own_width) = (
+                [stored.keys.clone(), names_beyond(&keys, &stored.keys)].concat(),
+                stored.own_width,
+            );
         }
     }
     let typed = |key: String| {

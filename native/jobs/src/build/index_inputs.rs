@@ -19,6 +19,7 @@ pub(crate) fn as_known_input(index: &Snapshot, reading: InputReading) -> Result<
         size,
         digest: Digest::of(build.unwrap_or_else(|| master::text(index.files())).as_bytes()),
         records: size + skipped,
+        removed_in: index.manifest().map(|it| it.history.removed_in).filter(|&it| it > 0),
         reading,
         ..KnownInput::default()
     })

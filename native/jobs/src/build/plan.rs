@@ -25,7 +25,7 @@ use gridwright_tables::row_filter::RowFilter;
 use gridwright_tables::rows::column_types::ColumnTypes;
 use gridwright_tables::schema::Schema;
 use gridwright_text::input::UnnamedPoint;
-use gridwright_text::layout::Line;
+use gridwright_text::layout::{Layout, Line};
 use serde::{Deserialize, Serialize};
 
 use super::selection::Selection;
@@ -81,6 +81,9 @@ pub struct Plan {
     /// With one, the `schema` is that of the selected columns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) selection: Option<Selection>,
+    /// For rows that join an index of text: its own header must start their files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) appended_layout: Option<Layout>,
     #[serde(flatten)]
     pub(crate) partitioning: Partitioning,
 }
@@ -124,6 +127,7 @@ impl Plan {
             column_types: expected.as_ref().map(AppendTarget::column_types),
             filter: None,
             selection: None,
+            appended_layout: None,
             partitioning,
         }
     }
@@ -216,7 +220,11 @@ impl Plan {
         let mut options = WriterOptions::new(self.sindex(), Vec::new()).records(records);
         options.output.format = self.data_format;
         options.output.partitioning = self.partitioning.clone();
-        options.output.schema = Some(self.data_format.shuffled_schema(&self.schema));
+        options.output.schema = Some(
+            self.appended_layout
+                .clone()
+                .map_or_else(|| self.data_format.shuffled_schema(&self.schema), Schema::Text),
+        );
         options.output.has_checksums = !self.lacks_checksums;
         options.output.needs_a_file = !self.is_addition && !self.data_format.stores_text();
         (options.output.is_staged, options.output.reads_back) = (self.is_staged, self.reads_back);

@@ -14,8 +14,11 @@ use gridwright_runtime::progress::Progress;
 use gridwright_runtime::setting::Setting;
 use gridwright_storage::store::Store;
 use gridwright_tables::appending::AppendTarget;
+use gridwright_tables::input::ReadOptions;
 use gridwright_tables::schema::Schema;
+use gridwright_text::layout::Layout;
 use gridwright_text::whole_file::SuspectRecord;
+use std::sync::Arc;
 
 use super::digesting::assign;
 use super::index_inputs::{as_known_input, inputs_held_by};
@@ -26,6 +29,7 @@ use super::plan::Plan;
 use super::saved_cells::with_saved_cells;
 use super::settings::{BuildSettings, CellChoice, SampleSize};
 use super::survey::{Survey, SurveyedInput};
+use crate::matching::Reread;
 use crate::sample::{Sample, Sampler};
 
 /// A plan, and the input that it was made for.
@@ -152,6 +156,33 @@ impl Planned {
         request.plan(store, progress).map(|planned| *self = planned)
     }
 
+    /// The error that names the first record of the input for which the `condition` holds, if one can be found.
+    #[cold]
+    pub(crate) fn refusal_where(
+        &self,
+        store: &Store,
+        condition: &str,
+        problem: String,
+        progress: &Progress,
+    ) -> Option<Error> {
+        let Request { inputs, settings, .. } = self.request.as_ref()?;
+        let mut settings = settings.clone();
+        let own = &mut settings.records.clauses.condition;
+        // A comment may end the user's condition.
+        *own =
+            Some(own.as_ref().map_or(condition.into(), |it| format!("({it}\n) AND {condition}")));
+        let survey = Survey::of(store, inputs.found(), &settings.records, settings.threads).ok()?;
+        let Survey { splits, schema, policy, filter, .. } =
+            survey.with_clauses(store, &settings, progress).ok()?;
+        let reread = Reread {
+            store,
+            name: "the input",
+            splits: &splits,
+            options: ReadOptions::new(&schema, policy),
+        };
+        reread.first_error(&Arc::new(Arc::unwrap_or_clone(filter?).refusing(problem)))
+    }
+
     /// The index that it was made for, if that had columns.
     pub(crate) fn append_target(&self) -> Option<&AppendTarget> {
         self.request.as_ref()?.settings.records.expected.as_ref()
@@ -225,7 +256,20 @@ impl Planned {
                  its files see such records more than once; --sindex str stores each once"
             );
         }
+        let appended_layout = match (&settings.records.expected, &written) {
+            (
+                Some(target @ AppendTarget { schema: Schema::Text(own), .. }),
+                Schema::Table(table),
+            ) => {
+                let layout = table.as_layout();
+                let header =
+                    target.with_names(own.clone(), "the input", &layout.header_names())?.header;
+                Some(Layout { header, ..layout })
+            }
+            _ => None,
+        };
         let plan = Plan {
+            appended_layout,
             policy,
             unnamed_point,
             escape_check,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
 use arrow_array::builder::BinaryBuilder;
+use arrow_array::{ArrayRef, NullArray};
 use gridwright_geometry::rect::Rect;
 use gridwright_records::batch::{Batch, BatchSink, SetAside};
 use gridwright_records::source::RecordForm;
@@ -29,8 +29,8 @@ pub struct Selection {
     pub(crate) result: ResultPlan,
     /// That of the records which come of it.
     pub(crate) table: Arc<TableSchema>,
-    /// For each of that table's columns, its place in the result.
-    pub(crate) order: Vec<usize>,
+    /// For each of that table's columns, its place in the result, unless it is null.
+    pub(crate) order: Vec<Option<usize>>,
 }
 
 impl Selection {
@@ -93,7 +93,10 @@ impl<'a> Selecting<'a> {
             &[GatheredInput { reread, projection }],
             &LeftOut::default(),
         )?;
-        let columns = Vec::from_iter(order.iter().map(|&at| batch.column(at).clone()));
+        let nulls: ArrayRef = Arc::new(NullArray::new(batch.num_rows()));
+        let columns = Vec::from_iter(
+            order.iter().map(|place| place.map_or(&nulls, |at| batch.column(at)).clone()),
+        );
         SelectedRecords::new(table.clone(), self.form)?.write(
             name,
             &columns,

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use gridwright_catalog::snapshot::Snapshot;
 use gridwright_catalog::staging::IfExists;
 use gridwright_geometry::rect::Rect;
-use gridwright_partition::cell::MAX_CELLS;
+use gridwright_partition::cell::{Cell, MAX_CELLS};
 use gridwright_partition::partitioning::Partitioning;
 use gridwright_partition::sindex::Sindex;
+use gridwright_records::codec::Codec;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::message;
 use gridwright_runtime::setting::Setting;
@@ -16,6 +18,16 @@ use gridwright_tables::formats::Format;
 use crate::writer::options::RecordSettings;
 
 pub(crate) const BLOCK_SIZE: usize = 128 * MIB;
+
+/// That of its files. `None` leaves the choice to a format that compresses itself.
+pub(crate) fn codec_of(index: &Snapshot) -> Option<Codec> {
+    index.files().first().filter(|_| index.format().stores_text()).map(|file| Codec::of(&file.name))
+}
+
+/// The one cell takes every record, whatever its box.
+pub(crate) fn only_cell(sindex: Sindex, id: u32) -> Partitioning {
+    Partitioning::of_cells(sindex, vec![Cell::new(id, Rect::new(0.0, 0.0, 1.0, 1.0))])
+}
 
 /// Where the cells come from.
 #[derive(Debug, Clone)]

@@ -206,10 +206,15 @@ impl<'a> Surveyor<'a> {
     ) -> Result<LocatedInput> {
         let own = self.detect(file)?;
         expected.reading_text(file.name(), own.as_text()?)?;
-        let header = own.as_text()?.header.clone();
-        let (has_header, own) =
-            (header.is_some(), Schema::Text(Layout { header, ..layout.clone() }));
-        let located = file.locate(&own, self.columns, file.name())?;
+        let own = own.as_text()?;
+        let own_names = own.has_other_names_than(layout).then(|| own.header_names());
+        let columns = if own_names.is_some() { own.columns } else { layout.columns };
+        let (has_header, own) = (
+            own.header.is_some(),
+            Schema::Text(Layout { header: own.header.clone(), columns, ..layout.clone() }),
+        );
+        let mut located = file.locate(&own, self.columns, file.name())?;
+        located.records.splits.iter_mut().for_each(|it| it.own_names.clone_from(&own_names));
         match (
             located.records.width,
             layout.header.as_ref().map(|it| layout.dialect().split(&it.0).count()),

@@ -2,10 +2,12 @@
 
 pub mod choice;
 mod pieces;
+mod rewrite;
 
 use std::collections::HashMap;
 use std::time::Duration;
 
+use gridwright_catalog::log::ChangeKind;
 use gridwright_catalog::log::transaction::Transaction;
 use gridwright_catalog::log::update::Update;
 use gridwright_catalog::master::total_size;
@@ -18,8 +20,9 @@ use gridwright_storage::store::Store;
 
 use self::choice::{Group, groups_to_compact};
 use self::pieces::split_cell;
+use self::rewrite::{OldFiles, Rewriter};
 use crate::build::settings::BuildSettings;
-use crate::rewrite::{OldFiles, Rewriter};
+use crate::retry::until_unraced;
 
 #[derive(Debug, Clone)]
 pub struct CompactSettings {
@@ -34,19 +37,10 @@ pub fn compact(
     settings: &CompactSettings,
     progress: &Progress,
 ) -> Result<Update> {
-    /// Only another compaction, or a build, makes one start again.
-    const TRIES: usize = 5;
     let store = &store.limited_to(settings.build.records.durability);
-    for _ in 0..TRIES {
-        let index = Snapshot::open_to_change(store, dir)?;
-        let compacted =
-            Compaction::plan(&index, settings, progress).and_then(|(it, groups)| it.run(groups));
-        match compacted.map_err(|error| index.version.explain(store, error)) {
-            Err(Error::Changed(_)) => {}
-            ended => return ended,
-        }
-    }
-    Err(Error::Changed(dir.into()))
+    until_unraced(store, dir, progress, |index| {
+        Compaction::plan(index, settings, progress).and_then(|(it, groups)| it.run(groups))
+    })
 }
 
 struct Compaction<'a> {
@@ -81,6 +75,7 @@ impl<'a> Compaction<'a> {
         new_cells.check()?;
         groups.retain(|group| group.needs_merging() || pieces.contains_key(&group.cell()));
         let mut rewriter = Rewriter::new(&settings.build, progress);
+        rewriter.delta.kind = ChangeKind::Compaction;
         rewriter.delta.partitioning = Some(new_cells.clone()).filter(|it| *it != old_cells);
         Ok((Self { index, settings, progress, old_cells, new_cells, pieces, rewriter }, groups))
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use gridwright_catalog::commit::fragment::Fragment;
+use gridwright_catalog::commit::fragment::{Fragment, TaskFile};
 use gridwright_catalog::commit::receipt::Receipt;
 use gridwright_catalog::commit::replica_balance::ReplicaBalances;
 use gridwright_records::block::{Block, Destination};
@@ -16,7 +16,7 @@ use gridwright_tables::rows::column_types::ColumnTypes;
 use gridwright_tables::schema::Schema;
 
 use super::closers::Closers;
-use super::directory::{OpenFile, OutputDirectory, Schemas};
+use super::directory::{OpenFile, OutputDirectory, Schemas, WholeFile};
 use super::{CreatedPaths, TaskOutput, bins};
 
 #[derive(Default)]
@@ -160,8 +160,19 @@ impl CellFiles {
         }
         let destinations: Vec<Destination> = lock(&self.slots).keys().copied().collect();
         destinations.into_iter().try_for_each(|destination| self.close(destination, progress))?;
-        let mut files = self.closers().finish(progress)?;
+        let files = self.closers().finish(progress)?;
         self.settle_schema()?;
+        self.into_fragment(files)
+    }
+
+    /// In place of all else: writes one file that is not made of blocks.
+    pub fn finish_with(self, destination: Destination, content: WholeFile) -> Result<Fragment> {
+        self.settle_schema()?;
+        let file = self.directory.write_whole(destination, content)?;
+        self.into_fragment(vec![file])
+    }
+
+    fn into_fragment(self, mut files: Vec<TaskFile>) -> Result<Fragment> {
         let stored = self.directory.schemas.get().map(|it| it.stored.clone());
         files.sort_by(|a, b| a.name.cmp(&b.name));
         self.directory.save_checksums(&mut files)?;

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use gridwright_catalog::checksum::Checksum;
 use gridwright_catalog::commit::fragment::TaskFile;
 use gridwright_catalog::names;
+use gridwright_geometry::rect::Rect;
 use gridwright_records::block::{Block, Destination};
 use gridwright_records::codec::Codec;
 use gridwright_runtime::error::{Error, Result};
@@ -19,6 +20,7 @@ use gridwright_storage::path::join;
 use gridwright_storage::store::Store;
 use gridwright_tables::cell_format::{CellRecords, Encoding, FileBody, Packer};
 use gridwright_tables::formats::Format;
+use gridwright_tables::results::sink::refusal;
 use gridwright_tables::schema::Schema;
 
 use super::activity::Activity;
@@ -37,6 +39,9 @@ enum BlockTarget {
     /// The last block of a chain.
     Spill(SpilledBlock),
 }
+
+/// Writes a file's bytes, and gives the number of its records and their box.
+pub(crate) type WholeFile<'a> = &'a dyn Fn(&mut (dyn Write + Send)) -> io::Result<(u64, Rect)>;
 
 pub(crate) struct Schemas {
     /// That of the records in the blocks.
@@ -263,11 +268,39 @@ impl OutputDirectory {
         if is_spilled {
             spill.end_chain();
         }
+        self.checked(written)
+    }
+
+    fn checked(&self, written: TaskFile) -> Result<TaskFile> {
         if self.reads_back {
-            let schema = self.schemas.get().map(|it| &it.stored);
+            let (path, schema) =
+                (self.path_of(&written.name), self.schemas.get().map(|it| &it.stored));
             read_back(&self.store, &path, &written, self.format, schema, &self.activity)?;
         }
         Ok(written)
+    }
+
+    /// Writes a file of a format that compresses itself, which is not made of blocks.
+    pub fn write_whole(&self, destination: Destination, content: WholeFile) -> Result<TaskFile> {
+        let mut written = TaskFile::empty(
+            destination,
+            names::file(&self.prefix, destination, 0, self.encoding.extension),
+        );
+        let (path, mut failure) = (self.path_of(&written.name), None);
+        written.pieces = self.has_checksums.then(PieceChecksums::default);
+        let size = self.put(&path, &Compression::Ours(Codec::None), &mut written.pieces, |file| {
+            // What fails in reading is no failure to write.
+            let (records, bounds) = content(file).map_err(|it| {
+                it.downcast::<Error>()
+                    .map_or_else(|it| it, |own| refusal(failure.insert(own).to_string()))
+            })?;
+            written.records = records;
+            written.contents = Some(bounds).filter(Rect::is_usable).unwrap_or(written.contents);
+            Ok(())
+        });
+        written.size =
+            size.map_err(|cause| failure.unwrap_or_else(|| Error::io("write", &path)(cause)))?;
+        self.checked(written)
     }
 
     /// Writes a whole file, and says how many bytes `content` gave. The storage may call that

@@ -6,7 +6,7 @@ pub(crate) mod cell_files;
 mod closers;
 mod directory;
 mod read_back;
-mod spill;
+pub(crate) mod spill;
 
 use std::sync::{Arc, Mutex};
 

@@ -8,6 +8,7 @@ use gridwright_catalog::commit::fragment::TaskFile;
 use gridwright_records::batch::{Batch, BatchSink, SetAside};
 use gridwright_records::block::Destination;
 use gridwright_records::file_split::{OpenSplit, Origin};
+use gridwright_records::source::RecordForm;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_storage::checksum::PieceChecks;
 use gridwright_storage::store::Store;
@@ -53,8 +54,9 @@ pub(crate) fn read_back(
     let size = store.existing(path)?.size;
     let stored = StoredFile { path: written.name.clone(), size, record_bytes: written.size };
     let split = format.split(&stored, schema)?;
-    let options =
-        ReadOptions { schema: schema.filter(|_| !format.stores_text()), ..ReadOptions::UNPARSED };
+    // Every column of a table is decoded, but its rows need not be made of them.
+    let (schema, form) = (schema.filter(|_| !format.stores_text()), RecordForm::Numbered);
+    let options = ReadOptions { schema, form, ..ReadOptions::UNPARSED };
     let open = OpenSplit { store, split: &split, file, origin: Origin::Index };
     let (mut source, mut found) = (open_source(open, options)?, Counter(0));
     while source.read(&mut found)?.is_some() {

@@ -7,7 +7,7 @@ mod filter_test;
 mod lines;
 mod nearest;
 pub mod plan;
-mod reading;
+pub(crate) mod reading;
 pub(crate) mod rows;
 pub mod scan;
 pub mod searched;

@@ -187,14 +187,14 @@ impl Scanner {
     }
 }
 
-struct Selection {
-    geometries: Geometries,
-    test: RecordTest,
+pub(crate) struct Selection {
+    pub geometries: Geometries,
+    pub test: RecordTest,
 }
 
 impl Selection {
     #[inline]
-    fn passes(&mut self, bounds: &Rect, record: &[u8]) -> Result<bool> {
+    pub fn passes(&mut self, bounds: &Rect, record: &[u8]) -> Result<bool> {
         let geometries = &mut self.geometries;
         Ok(match &self.test {
             RecordTest::None | RecordTest::EvenUnplaced => true,

@@ -281,6 +281,10 @@ impl ParquetFile {
         Ok(Some(all))
     }
 
+    pub fn bytes(&self, start: u64, length: u64) -> Result<Bytes> {
+        self.call(|| self.chunks.get_bytes(start, length as usize))
+    }
+
     pub fn reader(&self) -> ParquetRecordBatchReaderBuilder<Chunks> {
         ParquetRecordBatchReaderBuilder::new_with_metadata(self.chunks.clone(), self.footer.clone())
     }

@@ -4,9 +4,10 @@ mod category_chunk;
 mod check;
 mod column_order;
 mod columns;
+mod copied_chunk;
 mod covering;
+pub(crate) mod edit;
 mod file;
-
 mod input;
 mod int96;
 mod prune;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array};
+use arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use arrow_schema::{DataType, TimeUnit};
 use gridwright_crs::Crs;
 use gridwright_geometry::outline::Kind;
@@ -124,7 +124,7 @@ pub(crate) fn open(
 }
 
 /// Where a wanted column comes from.
-enum Supplier {
+pub(super) enum Supplier {
     /// Its place among those that are read, and the GeoArrow encoding that is to become WKB.
     Column(usize, Option<Kind>),
     RangeIndex(RangeIndex),
@@ -132,7 +132,7 @@ enum Supplier {
 }
 
 impl Supplier {
-    fn of(file: &ParquetFile, roots: &[usize], wanted: &WantedColumn) -> Result<Self> {
+    pub fn of(file: &ParquetFile, roots: &[usize], wanted: &WantedColumn) -> Result<Self> {
         let Some((root, own)) = file.footer.schema().column_with_name(&wanted.name) else {
             let range = file.range_index().filter(|(column, _)| *column == wanted.name);
             return Ok(range.map_or(Self::Nothing, |(_, range)| Self::RangeIndex(range)));
@@ -143,6 +143,22 @@ impl Supplier {
             geoarrow = declared.columns.get(&wanted.name).and_then(|it| it.geoarrow);
         }
         Ok(Self::Column(roots.partition_point(|&it| it < root), geoarrow))
+    }
+
+    pub fn column(
+        &self,
+        file: &ParquetFile,
+        batch: &RecordBatch,
+        rows: &RowNumbers,
+    ) -> Result<Option<ArrayRef>> {
+        Ok(match self {
+            Self::Column(at, None) => Some(batch.column(*at).clone()),
+            Self::Column(at, kind) => Some(file.call(|| as_iso_wkb(batch.column(*at), *kind))?),
+            Self::RangeIndex(range) => Some(Arc::new(Int64Array::from_iter_values(
+                (0..batch.num_rows()).map(|row| range.label(rows.number(row))),
+            ))),
+            Self::Nothing => None,
+        })
     }
 }
 
@@ -194,18 +210,7 @@ impl ColumnReader for RowGroups {
             };
         };
         let rows = self.next_places(batch.num_rows() as u64);
-        let column = |supplier: &Supplier| -> Result<Option<ArrayRef>> {
-            Ok(match supplier {
-                Supplier::Column(at, None) => Some(batch.column(*at).clone()),
-                Supplier::Column(at, kind) => {
-                    Some(self.file.call(|| as_iso_wkb(batch.column(*at), *kind))?)
-                }
-                Supplier::RangeIndex(range) => Some(Arc::new(Int64Array::from_iter_values(
-                    (0..batch.num_rows()).map(|row| range.label(rows.number(row))),
-                ))),
-                Supplier::Nothing => None,
-            })
-        };
+        let column = |supplier: &Supplier| supplier.column(&self.file, &batch, &rows);
         Ok(Some(ColumnBatch {
             columns: self.suppliers.iter().map(column).collect::<Result<_>>()?,
             rows,

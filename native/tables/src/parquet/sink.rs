@@ -21,9 +21,11 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::SchemaDescriptor;
 
 use super::category_chunk::CategoryChunk;
 use super::column_order::OlderOrder;
+use super::copied_chunk::CopiedChunk;
 use super::covering;
 use crate::geo_metadata::{self, Contents};
 use crate::results::projection::TextValues;
@@ -71,18 +73,37 @@ struct OpenFile<'a> {
     contents: Contents,
 }
 
-struct RowGroup {
+pub(super) struct RowGroup {
     schema: SchemaRef,
+    pub leaves: SchemaDescriptor,
+    /// For each column.
+    pub first_leaves: Vec<usize>,
     /// One for each leaf.
     writers: Vec<ArrowColumnWriter>,
     /// By the places of their leaves, whose writers stay empty.
     categories: BTreeMap<usize, CategoryChunk>,
+    /// Chunks of another file, which likewise stand for their leaves.
+    pub copies: BTreeMap<usize, CopiedChunk>,
     rows: usize,
-    contents: Contents,
+    pub contents: Contents,
+}
+
+impl RowGroup {
+    /// Adds values to the column at `root`.
+    pub fn write(&mut self, root: usize, column: &ArrayRef) -> Result<()> {
+        let first = self.first_leaves[root];
+        for (leaf, values) in (first..).zip(compute_leaves(self.schema.field(root), column)?) {
+            match self.categories.get_mut(&leaf) {
+                Some(chunk) => chunk.write(column)?,
+                None => self.writers[leaf].write(&values)?,
+            }
+        }
+        Ok(())
+    }
 }
 
 /// A storage decides by an error's kind whether to try again.
-fn as_io(error: ParquetError) -> io::Error {
+pub(super) fn as_io(error: ParquetError) -> io::Error {
     match error {
         ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |it| *it),
         other => io::Error::new(io::ErrorKind::Unsupported, other),
@@ -130,16 +151,8 @@ impl<'a> ParquetSink<'a> {
             let idle = lock(&self.idle).pop();
             let mut group = idle.map_or_else(|| self.start_row_group(&columns), Ok)?;
             let count = (rows - done).min(ROW_GROUP_ROWS - group.rows);
-            let mut leaf = 0;
-            for (field, column) in group.schema.fields().iter().zip(&columns) {
-                let column = column.slice(done, count);
-                for values in compute_leaves(field, &column)? {
-                    match group.categories.get_mut(&leaf) {
-                        Some(chunk) => chunk.write(&column)?,
-                        None => group.writers[leaf].write(&values)?,
-                    }
-                    leaf += 1;
-                }
+            for (root, column) in columns.iter().enumerate() {
+                group.write(root, &column.slice(done, count))?;
             }
             (group.rows, done) = (group.rows + count, done + count);
             group.contents.absorb(&contents);
@@ -160,7 +173,8 @@ impl<'a> ParquetSink<'a> {
         }
     }
 
-    fn start_row_group(&self, first: &[ArrayRef]) -> Result<RowGroup> {
+    /// The `first` rows include the covering.
+    pub(super) fn start_row_group(&self, first: &[ArrayRef]) -> Result<RowGroup> {
         let mut file = lock(&self.file);
         if let Some(output) = lock(&self.unopened).take() {
             *file = Some(self.open(output, first)?);
@@ -174,6 +188,13 @@ impl<'a> ParquetSink<'a> {
         // The number of a row group matters only to encryption.
         Ok(RowGroup {
             schema: schema.clone(),
+            leaves: leaves.clone(),
+            first_leaves: (0..leaves.num_columns())
+                .filter(|&at| {
+                    at == 0 || leaves.get_column_root_idx(at - 1) != leaves.get_column_root_idx(at)
+                })
+                .collect(),
+            copies: BTreeMap::new(),
             writers: factory.create_column_writers(0)?,
             categories: (0..leaves.num_columns()).filter_map(chunk).collect(),
             rows: 0,
@@ -181,7 +202,7 @@ impl<'a> ParquetSink<'a> {
         })
     }
 
-    fn append(&self, mut group: RowGroup) -> Result<()> {
+    pub(super) fn append(&self, mut group: RowGroup) -> Result<()> {
         let chunks =
             group.writers.into_iter().map(ArrowColumnWriter::close).collect::<Result<Vec<_>>>()?;
         let mut file = lock(&self.file);
@@ -189,9 +210,10 @@ impl<'a> ParquetSink<'a> {
         file.contents.absorb(&group.contents);
         let mut writer = file.writer.next_row_group()?;
         for (leaf, chunk) in chunks.into_iter().enumerate() {
-            match group.categories.remove(&leaf) {
-                Some(own) => own.append_to(&mut writer, PAGE_ROWS)?,
-                None => chunk.append_to_row_group(&mut writer)?,
+            match (group.copies.remove(&leaf), group.categories.remove(&leaf)) {
+                (Some(copy), _) => copy.append_to(&mut writer)?,
+                (_, Some(own)) => own.append_to(&mut writer, PAGE_ROWS)?,
+                _ => chunk.append_to_row_group(&mut writer)?,
             }
         }
         writer.close().map(drop)

@@ -38,6 +38,7 @@ impl ColumnTypes {
     /// of those that hold no text.
     pub fn of(table: &TableSchema) -> Self {
         let mut types = Self::default();
+        let folders = table.text_input.as_ref().and_then(|it| it.folder_columns.as_ref());
         for (at, (key, field)) in table.text_columns().enumerate() {
             let bits = if is_json_column(field) { seen::JSON } else { seen::TEXT };
             match key {
@@ -45,6 +46,8 @@ impl ColumnTypes {
                     types.note_key(&key, at, bits);
                     types.ordered_keys.push(key);
                 }
+                // The folders' columns have declared types, and move if the text gains columns.
+                ColumnKey::Position(at) if folders.is_some_and(|it| at >= it.own_width) => {}
                 ColumnKey::Position(_) => types.by_position.push(bits),
             }
         }
@@ -131,7 +134,7 @@ impl ColumnTypes {
         }
         let mut keys: Vec<_> = by_key.iter().collect();
         keys.sort_by_cached_key(|(key, (place, _))| {
-            (self.ordered_keys.iter().position(|it| it == *key), *place)
+            (self.ordered_keys.iter().position(|it| it == *key).unwrap_or(usize::MAX), *place)
         });
         // A property keeps its name if a feature's own member, such as `id`, has it too.
         let is_property = |name: &str| by_key.contains_key(&format!(".{name}"));

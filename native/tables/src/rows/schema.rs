@@ -43,6 +43,17 @@ pub enum GeometrySource {
     Box([usize; 4]),
 }
 
+impl GeometrySource {
+    pub(crate) fn renumbered(self, number: impl Fn(usize) -> usize) -> Self {
+        match self {
+            Self::Encoded(it) => Self::Encoded(number(it)),
+            Self::Text(it) => Self::Text(number(it)),
+            Self::Point(columns) => Self::Point(columns.map(number)),
+            Self::Box(columns) => Self::Box(columns.map(number)),
+        }
+    }
+}
+
 /// What is known of a column of geometries.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct GeometryColumn {
@@ -207,7 +218,7 @@ impl TableSchema {
     }
 
     /// The same rows with only the columns that give their geometry, and then these.
-    pub(crate) fn narrowed_to(&self, columns: &[usize]) -> Self {
+    pub fn narrowed_to(&self, columns: &[usize]) -> Self {
         let source = match self.source {
             GeometrySource::Encoded(_) => GeometrySource::Encoded(0),
             GeometrySource::Text(_) => GeometrySource::Text(0),

@@ -240,6 +240,7 @@ impl TableSource {
         };
         if self.form == RecordForm::Numbered {
             sink.begin_columns(arrays);
+            sink.number_rows(&|row| rows.number(row));
         }
         let schema = self.printed.clone();
         let new_printer = || RowPrinter::new(&schema, arrays).map_err(failed);

@@ -35,6 +35,18 @@ impl Columns {
         self.numbers().iter().max().map_or(0, |last| last.saturating_add(1))
     }
 
+    /// `None` if one of them has no new number.
+    pub fn renumbered(mut self, number: impl Fn(usize) -> Option<usize>) -> Option<Self> {
+        let all = match &mut self {
+            Self::Point(columns) => &mut columns[..],
+            Self::Box(columns) => columns,
+            Self::Geometry(it) | Self::LatLon(it) | Self::LonLat(it) => std::slice::from_mut(it),
+            Self::Polygon | Self::GeoJson => return None,
+        };
+        all.iter_mut().try_for_each(|it| number(*it).map(|new| *it = new))?;
+        Some(self)
+    }
+
     pub fn numbers(&self) -> &[usize] {
         match self {
             Self::Point(columns) => columns,

@@ -168,6 +168,11 @@ impl Layout {
             .map_or_else(Vec::new, |header| names::of(&header.0, self.dialect(), self.encoding))
     }
 
+    /// Its `own_names` as a table has them, without the doubling of their quotes.
+    pub fn header_names(&self) -> Vec<String> {
+        self.own_names().iter().map(|it| it.replace("\"\"", "\"")).collect()
+    }
+
     pub fn column_names(&self) -> Vec<String> {
         let mut names = self.own_names();
         if let Some(folders) =

@@ -1,17 +1,13 @@
-//! Writes files of an index anew, within a change that then drops the old ones.
+//! Builds files of an index anew, within a compaction that then drops the old ones.
 
 use gridwright_catalog::commit::merge::manifest_of;
 use gridwright_catalog::commit::prove;
 use gridwright_catalog::log::Delta;
 use gridwright_catalog::log::transaction::Transaction;
-use gridwright_catalog::manifest::UnplacedFile;
 use gridwright_catalog::master::DataFile;
 use gridwright_catalog::snapshot::Snapshot;
 use gridwright_catalog::split::Split;
-use gridwright_geometry::rect::Rect;
-use gridwright_partition::cell::Cell;
 use gridwright_partition::partitioning::Partitioning;
-use gridwright_records::codec::Codec;
 use gridwright_records::policy::RecordPolicy;
 use gridwright_runtime::error::{Error, Result};
 use gridwright_runtime::parallel;
@@ -21,25 +17,14 @@ use gridwright_tables::schema::Schema;
 
 use crate::build::local::{MEMORY, tasks_for_threads};
 use crate::build::plan::Plan;
-use crate::build::settings::BuildSettings;
-
-/// That of its files. `None` leaves the choice to a format that compresses itself.
-pub(crate) fn codec_of(index: &Snapshot) -> Option<Codec> {
-    index.files().first().filter(|_| index.format().stores_text()).map(|file| Codec::of(&file.name))
-}
+use crate::build::settings::{BuildSettings, codec_of, only_cell};
 
 /// Files that are read together, as one small build.
 pub(crate) struct OldFiles {
     splits: Vec<Split>,
     /// Those that their records go to.
     cells: Partitioning,
-    /// How many of their records have a geometry, and how many there are.
-    records: (u64, u64),
-}
-
-/// The one cell takes every record, whatever its box.
-fn only_cell(index: &Snapshot, id: u32) -> Partitioning {
-    Partitioning::of_cells(index.sindex(), vec![Cell::new(id, Rect::new(0.0, 0.0, 1.0, 1.0))])
+    records: u64,
 }
 
 impl OldFiles {
@@ -52,16 +37,8 @@ impl OldFiles {
         let records = files.iter().map(|file| file.records).sum();
         Ok(Self {
             splits: files.iter().map(|file| index.split(file, None)).collect::<Result<_>>()?,
-            cells: pieces.cloned().unwrap_or_else(|| only_cell(index, files[0].cell)),
-            records: (records, records),
-        })
-    }
-
-    pub fn unplaced(index: &Snapshot, file: &UnplacedFile) -> Result<Self> {
-        Ok(Self {
-            splits: vec![index.unplaced_split(file)?],
-            cells: only_cell(index, 1),
-            records: (0, file.records),
+            cells: pieces.cloned().unwrap_or_else(|| only_cell(index.sindex(), files[0].cell)),
+            records,
         })
     }
 }
@@ -111,14 +88,13 @@ impl<'a> Rewriter<'a> {
                 threads,
                 self.progress,
             )?;
-            let tallies = fragment.receipts.iter().map(|it| it.tally);
-            let read =
-                tallies.fold((0, 0), |sum, it| (sum.0 + it.read - it.skipped, sum.1 + it.read));
-            if read != old.records {
+            let read: u64 =
+                fragment.receipts.iter().map(|it| it.tally.read - it.tally.skipped).sum();
+            if read != old.records || fragment.receipts.iter().any(|it| it.tally.skipped > 0) {
                 let name = split_name(&old.splits[0].file.path).1;
                 let problem = format!(
-                    "the cell of {name} has {} records, and should have {}",
-                    read.0, old.records.0
+                    "the cell of {name} has {read} records, and should have {}",
+                    old.records
                 );
                 return Err(Error::damaged(
                     index.dir(),
