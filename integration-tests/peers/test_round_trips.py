@@ -339,6 +339,16 @@ def spark(tmp_path_factory):
             yield session
 
 
+def test_spark_reads_an_index_that_has_gained_a_column(spark):
+    pd.DataFrame(PLACES).assign(old="x").to_parquet("a.parquet")
+    pd.DataFrame(PLACES)[1:2].assign(new=2.5).to_parquet("b.parquet")
+    index("a.parquet --cells 2")
+    run("append b.parquet out --add-columns --key id")
+    run("delete out --where 'id = 2'")
+    found = spark.read.parquet(str(Path("out").resolve())).select("id", "old", "new").sort("id")
+    assert list(map(tuple, found.collect())) == [(0, "x", None), (1, None, 2.5), (3, "x", None)]
+
+
 @pytest.mark.parametrize("times", ["INT96", "TIMESTAMP_MICROS"])
 def test_spark(spark, times):
     typed = [

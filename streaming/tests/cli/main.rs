@@ -4,6 +4,8 @@ mod advice;
 mod appends;
 mod clauses;
 mod commands;
+mod corrections;
+mod deletes;
 mod deleting;
 mod every_record;
 mod exports;
@@ -15,6 +17,7 @@ mod manual;
 mod text_values;
 mod truncated;
 
+mod new_columns;
 mod pipelines;
 mod privacy;
 mod real_files;

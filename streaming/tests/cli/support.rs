@@ -75,6 +75,12 @@ impl Shell {
         self.ok(&format!("gridwright verify {index}; cmp <(gridwright query {index} --rect -999,-999,999,999 | sort) <(sort {input})"));
     }
 
+    /// The rows of an index that `verify` passes, without their header, in the order of their bytes.
+    #[track_caller]
+    pub fn rows(&self, index: &str, columns: &str) -> String {
+        self.ok(&format!("gridwright verify {index} >/dev/null; gridwright query {index} --select '{columns}' | tail -n +2 | LC_ALL=C sort")).out
+    }
+
     pub fn names(&self) -> Vec<String> {
         let mut names: Vec<_> = fs::read_dir(self.0.path())
             .unwrap()

@@ -1,6 +1,7 @@
 //! Builds, appends, compactions and queries race, while one storage call fails. Each call does in turn.
 
 mod objects;
+mod revisions;
 mod turns;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +14,7 @@ use gridwright_core::{
 };
 
 use self::objects::Objects;
-use self::turns::{Fault, Gated, Turns};
+use self::turns::{Fault, run_in_turns};
 use crate::support::{Scratch, options};
 
 const RECORDS: usize = 6;
@@ -39,13 +40,17 @@ struct World {
 }
 
 impl World {
-    fn new(is_object_store: bool, kind: &'static str) -> Self {
+    fn empty(is_object_store: bool, kind: &'static str) -> Self {
         let objects = Objects::default();
         let (store, storage): (_, Arc<dyn Storage>) = match is_object_store {
             true => (Store::new(objects.clone()), Arc::new(objects)),
             false => (Store::local(), Arc::new(LocalStorage)),
         };
-        let world = Self { scratch: Scratch::new(), storage, store, kind };
+        Self { scratch: Scratch::new(), storage, store, kind }
+    }
+
+    fn new(is_object_store: bool, kind: &'static str) -> Self {
+        let world = Self::empty(is_object_store, kind);
         for (shift, name) in INPUTS.into_iter().enumerate() {
             let row = |at: usize| {
                 format!(
@@ -127,6 +132,18 @@ impl World {
         Ok(found.into_keys().collect())
     }
 
+    fn check_sound(&self, context: &str) {
+        let index = Index::open(&self.store, &self.dir()).unwrap();
+        assert_eq!(
+            index.verify().unwrap().iter().map(Error::to_string).collect::<String>(),
+            "",
+            "{context}"
+        );
+        let listing = self.storage.list(&self.dir()).unwrap();
+        let visible = listing.iter().filter(|it| !it.name.starts_with(['_', '.']));
+        assert_eq!(visible.count(), index.files().len(), "{context}");
+    }
+
     /// This process lives on, so what its crashed runs left would pass for work in progress.
     fn forget_owners(&self) {
         for entry in self
@@ -156,51 +173,17 @@ impl World {
     }
 }
 
-struct Outcome {
-    run: Run,
-    began: usize,
-    ended: usize,
-    has_met_fault: bool,
-    result: Result<Option<State>>,
-}
+type Outcome = turns::Outcome<Run, Option<State>>;
 
 /// Each list of runs has a thread. Gives the number of calls.
 fn race(world: &World, threads: &[Vec<Run>], seed: u64, fault: (usize, Fault)) -> usize {
-    let turns = Turns::new(threads.len(), seed, fault);
-    let outcomes: Vec<Outcome> = std::thread::scope(|scope| {
-        let spawn = |(number, runs): (usize, &Vec<Run>)| {
-            let (turns, runs) = (turns.clone(), runs.clone());
-            scope.spawn(move || {
-                let store = Store::new(Gated {
-                    turns: turns.clone(),
-                    run: number,
-                    storage: world.storage.clone(),
-                });
-                let outcome = |run| {
-                    let (began, result) = (turns.calls(), world.run(&store, run));
-                    Outcome {
-                        run,
-                        began,
-                        ended: turns.calls(),
-                        has_met_fault: turns.has_failed(number),
-                        result,
-                    }
-                };
-                let outcomes = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                    Vec::from_iter(runs.into_iter().map(outcome))
-                }));
-                turns.end(number);
-                outcomes.unwrap_or_else(|_| panic!("seed {seed}, {fault:?}"))
-            })
-        };
-        let running: Vec<_> = threads.iter().enumerate().map(spawn).collect();
-        running.into_iter().flat_map(|it| it.join().unwrap()).collect()
-    });
+    let (outcomes, calls) =
+        run_in_turns(&world.storage, threads, (seed, fault), &|store, run| world.run(store, run));
     let results: Vec<_> =
         outcomes.iter().map(|it| (it.run, it.began, it.ended, &it.result)).collect();
     let context = format!("seed {seed}, {fault:?}: {results:#?}");
     let last = world.state(&world.store).expect(&context);
-    check_history(&outcomes, &last, turns.calls(), &context);
+    check_history(&outcomes, &last, calls, &context);
 
     world.forget_owners();
     for run in threads
@@ -211,28 +194,14 @@ fn race(world: &World, threads: &[Vec<Run>], seed: u64, fault: (usize, Fault)) -
     {
         world.run(&world.store, *run).expect(&context);
     }
-    let (state, index) = (
-        world.state(&world.store).expect(&context),
-        Index::open(&world.store, &world.dir()).unwrap(),
-    );
+    let state = world.state(&world.store).expect(&context);
     assert!(state.is_superset(&last), "{context}");
     assert!(
         outcomes.iter().all(|it| !matches!(it.run, Run::Append(name) if !state.contains(name))),
         "{context}"
     );
-    assert_eq!(
-        index.verify().unwrap().iter().map(Error::to_string).collect::<String>(),
-        "",
-        "{context}"
-    );
-    let visible = world
-        .storage
-        .list(&world.dir())
-        .unwrap()
-        .into_iter()
-        .filter(|it| !it.name.starts_with(['_', '.']));
-    assert_eq!(visible.count(), index.files().len(), "{context}");
-    turns.calls()
+    world.check_sound(&context);
+    calls
 }
 
 fn check_history(outcomes: &[Outcome], last: &State, end: usize, context: &str) {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex};
 
 use gridwright_core::frontend::{Durability, Entry, FileReader, FileWriter, Storage, StorageKind};
+use gridwright_core::{Result, Store};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Fault {
@@ -139,4 +140,52 @@ impl Storage for Gated {
     fn spill_dir(&self, _: &str) -> PathBuf {
         std::env::temp_dir()
     }
+}
+
+pub struct Outcome<R, T> {
+    pub run: R,
+    pub began: usize,
+    pub ended: usize,
+    pub has_met_fault: bool,
+    pub result: Result<T>,
+}
+
+/// Each list of runs has a thread. It also gives the number of calls.
+pub fn run_in_turns<R: Copy + Send, T: Send>(
+    storage: &Arc<dyn Storage>,
+    threads: &[Vec<R>],
+    (seed, fault): (u64, (usize, Fault)),
+    perform: &(dyn Fn(&Store, R) -> Result<T> + Sync),
+) -> (Vec<Outcome<R, T>>, usize) {
+    let turns = Turns::new(threads.len(), seed, fault);
+    let outcomes: Vec<Outcome<R, T>> = std::thread::scope(|scope| {
+        let spawn = |(number, runs): (usize, &Vec<R>)| {
+            let (turns, runs) = (turns.clone(), runs.clone());
+            scope.spawn(move || {
+                let store = Store::new(Gated {
+                    turns: turns.clone(),
+                    run: number,
+                    storage: storage.clone(),
+                });
+                let outcome = |run| {
+                    let (began, result) = (turns.calls(), perform(&store, run));
+                    Outcome {
+                        run,
+                        began,
+                        ended: turns.calls(),
+                        has_met_fault: turns.has_failed(number),
+                        result,
+                    }
+                };
+                let outcomes = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                    Vec::from_iter(runs.into_iter().map(outcome))
+                }));
+                turns.end(number);
+                outcomes.unwrap_or_else(|_| panic!("seed {seed}, {fault:?}"))
+            })
+        };
+        let running: Vec<_> = threads.iter().enumerate().map(spawn).collect();
+        running.into_iter().flat_map(|it| it.join().unwrap()).collect()
+    });
+    (outcomes, turns.calls())
 }

@@ -66,6 +66,26 @@ final class AppendTest {
     assertEquals(Data.sorted(ALL), Data.parts(cluster.conf(), "/all-" + isLocal));
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void theJarCorrectsRowsAndAddsColumns(boolean isLocal) throws Exception {
+    String index = isLocal ? "file:" + dir + "/corrected" : "hdfs:///corrected";
+    Data.write(cluster.conf(), "/old.csv", List.of("id,x,y", "1,1,1", "2,2,2", "3,3,3"));
+    Data.write(cluster.conf(), "/more.csv", List.of("id,x,y", "4,4,4"));
+    Data.write(cluster.conf(), "/new.csv", List.of("y,x,id,note", "9,9,1,moved", "5,5,5,new"));
+    assertEquals(0, cluster.job("index", "/old.csv", index, "--cells=2", "--format=csv"));
+    assertEquals(0, cluster.job("append", "/more.csv", index));
+    assertEquals(0, cluster.job("append", "/new.csv", index, "--key=id", "--add-columns"));
+    cluster.gridwright("delete", index, "--where=id = 2").succeeds();
+    cluster.gridwright("verify", index).succeeds();
+    assertEquals(
+        0, cluster.job("append", "/new.csv", index, "--key=id", "--id=again", "--add-columns"));
+    assertEquals(0, cluster.job("query", index, "/corrected-" + isLocal));
+    assertEquals(
+        List.of("1,9,9,moved", "3,3,3,", "4,4,4,", "5,5,5,new"),
+        Data.parts(cluster.conf(), "/corrected-" + isLocal));
+  }
+
   @Test
   @Tag("slow")
   void aJobWhoseCellsAreSplitMeanwhileRunsAgain() throws Exception {
