@@ -6,6 +6,7 @@ from pathlib import Path
 
 from . import (
     appends,
+    changes,
     clauses,
     client,
     crs,
@@ -34,6 +35,7 @@ PARTS = {
     "crs": crs.all_rows,
     "remote": remote.all_rows,
     "appends": appends.all_rows,
+    "changes": changes.all_rows,
     "jar": jobs.jar,
     "start-up": jobs.start_up,
     "writer": jobs.writer,
