@@ -34,7 +34,7 @@ fn without_times(text: &str) -> Vec<&str> {
 #[test]
 fn the_commands_of_these_pages_print_what_follows_them() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    for page in ["README.md", "docs/jobs.md", "docs/sql.md"] {
+    for page in ["README.md", "docs/jobs.md", "docs/sql.md", "docs/keeping.md"] {
         let shell = Shell::new();
         shell.ok(&format!("cp '{}'/docs/examples/* .", root.display()));
         let steps = transcript(&fs::read_to_string(root.join(page)).unwrap());
