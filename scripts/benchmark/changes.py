@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from .geoparquet import CELLS, PICKUP, TRIPS, spatialbench, tool
+from .geoparquet import CELLS, PICKUP, TRIPS, duckdb, spatialbench, tool
 from .harness import GRIDWRIGHT, Bench, Command, Runs, peak, ratio
 from .local import ask
 from .results import peer
@@ -53,6 +53,7 @@ def small_window(index: Path) -> str:
 
 
 def all_rows(bench: Bench) -> None:
+    subprocess.run(duckdb("install"), check=True)
     trips = spatialbench(bench, "trip")
     index, table, copy = (bench.work / name for name in ("trips", "delta", "changed"))
     fixes, wider = bench.work / "fixes.parquet", bench.work / "wider.parquet"
