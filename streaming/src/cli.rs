@@ -1,5 +1,9 @@
 //! The command line.
 
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use gridwright_core::Error;
@@ -54,11 +58,11 @@ enum Command {
     },
 }
 
-pub fn parse() -> Result<ArgMatches> {
-    let text = |arg: std::ffi::OsString| {
+pub fn parse(words: Vec<OsString>) -> Result<ArgMatches> {
+    let text = |arg: OsString| {
         arg.into_string().map_err(|arg| Error::usage(format!("{arg:?} is not UTF-8; rename it")))
     };
-    let args = std::env::args_os().skip(1).map(text).collect::<Result<Vec<_>, _>>()?;
+    let args = words.into_iter().map(text).collect::<Result<Vec<_>, _>>()?;
     let (mut command, args) = (Cli::command(), respell(args));
     // The list of commands shows each one's description, which is deferred with its options.
     if args.first().is_none_or(|name| command.find_subcommand(name).is_none()) {
@@ -67,7 +71,7 @@ pub fn parse() -> Result<ArgMatches> {
     Ok(command.try_get_matches_from(std::iter::once("gridwright".into()).chain(args))?)
 }
 
-pub fn run(matches: &ArgMatches) -> Result<()> {
+pub fn run(matches: &ArgMatches, executable: Option<fn() -> io::Result<PathBuf>>) -> Result<()> {
     let store = &gridwright_hdfs::store();
     let command = Cli::from_arg_matches(matches)?.command;
     if matches!(
@@ -92,7 +96,13 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         Command::Verify(args) => verify::run(store, &args),
         Command::Plot(args) => plot::run(store, &args),
         Command::Submit(args) => {
-            submit::run(&args, matches.subcommand().map_or(matches, |(_, typed)| typed))
+            let problem = "`submit` ships its own executable to the nodes, and Python's package has none; use that of the release archive";
+            let executable = executable.ok_or_else(|| Error::usage(problem))?()?;
+            submit::run(
+                &args,
+                &executable,
+                matches.subcommand().map_or(matches, |(_, typed)| typed),
+            )
         }
         Command::Plan(args) => plan::run(store, &args),
         Command::Map(args) => map::run(store, &args),

@@ -38,17 +38,10 @@ impl Summary {
     }
 }
 
-pub(crate) fn write_counts(
-    f: &mut fmt::Formatter<'_>,
-    indexed: u64,
-    skipped: u64,
-    filtered: u64,
-) -> fmt::Result {
-    write!(f, "{} records read: {indexed} indexed, ", indexed + skipped + filtered)?;
-    if filtered > 0 {
-        write!(f, "{filtered} filtered out, ")?;
-    }
-    write!(f, "{skipped} set aside")
+pub(crate) fn counts_line(indexed: u64, skipped: u64, filtered: u64) -> String {
+    let read = indexed + skipped + filtered;
+    let filtered = if filtered > 0 { format!("{filtered} filtered out, ") } else { String::new() };
+    format!("{read} records read: {indexed} indexed, {filtered}{skipped} set aside")
 }
 
 impl fmt::Display for Summary {
@@ -66,7 +59,7 @@ impl fmt::Display for Summary {
                 layout.omitted_keys
             )?;
         }
-        write_counts(f, *indexed, *skipped, *filtered)?;
+        f.write_str(&counts_line(*indexed, *skipped, *filtered))?;
         match (skipped - hidden, hidden) {
             (0, 0) => writeln!(f)?,
             (0, _) => writeln!(f, " in _skipped")?,

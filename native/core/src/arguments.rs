@@ -67,10 +67,7 @@ pub fn from_settings<'a, T: Args>(setting: impl Fn(&str) -> Option<&'a str>) -> 
 }
 
 /// The command line that says what such settings say.
-pub(crate) fn words_for<'a>(
-    command: &Command,
-    setting: impl Fn(&str) -> Option<&'a str>,
-) -> Vec<String> {
+pub fn words_for<'a>(command: &Command, setting: impl Fn(&str) -> Option<&'a str>) -> Vec<String> {
     let word = |arg: &clap::Arg| {
         let (name, value) = (arg.get_long()?, setting(arg.get_long()?)?);
         match value.trim().to_ascii_lowercase().parse() {

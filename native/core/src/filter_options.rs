@@ -24,7 +24,7 @@ pub struct FilterOptions {
         allow_hyphen_values = true
     )]
     rect: Option<Rect>,
-    /// A geometry, or a file or index of them
+    /// A geometry, as WKT or hexadecimal WKB; or a file or index of them
     #[arg(long, value_name = "WKT|FILE", group = "filter", conflicts_with = "measure")]
     intersects: Option<String>,
     /// A point, for --distance or --nearest; x is the longitude
@@ -46,7 +46,9 @@ impl FilterOptions {
     /// `all` is the search for when there is no filter.
     pub fn search(&self, all: Search) -> Search {
         let search = match (&self.intersects, self.near.zip(self.measure.condition())) {
-            (Some(text), _) if looks_like_wkt(text) => Search::intersecting_wkt(text),
+            (Some(text), _) if looks_like_wkt(text) || looks_like_wkb(text) => {
+                Search::intersecting_wkt(text)
+            }
             (Some(path), _) => Search::intersecting_file(path),
             (_, Some(([x, y], Condition::Distance(distance)))) => Search::within(x, y, distance),
             (_, Some(([x, y], Condition::Nearest(count)))) => Search::nearest(x, y, count),
@@ -75,6 +77,12 @@ fn looks_like_wkt(text: &str) -> bool {
         body.is_some_and(|body| body.starts_with('(') || body == "EMPTY")
     };
     text.starts_with("SRID=") || !has_extension && Kind::TYPES.iter().any(has_body)
+}
+
+/// WKB in hexadecimal has at least 18 digits, and starts with its byte order.
+fn looks_like_wkb(text: &str) -> bool {
+    let starts_right = text.starts_with("00") || text.starts_with("01");
+    text.len() >= 18 && starts_right && text.bytes().all(|it| it.is_ascii_hexdigit())
 }
 
 fn parse_point(text: &str) -> Result<[f64; 2], String> {

@@ -82,12 +82,13 @@ pub use update_options::{AppendOptions, CompactOptions, DeleteOptions};
 /// public interface, and changes freely.
 #[doc(hidden)]
 pub mod frontend {
-    pub use crate::arguments::{JobOptions, Paths, from_settings, typed_options};
+    pub use crate::arguments::{JobOptions, Paths, from_settings, typed_options, words_for};
     pub use crate::cluster_build::{ClusterBuild, STORED_COUNTER, settings_for_reading};
     pub use crate::crs_options::SourceOptions;
     pub use crate::filter_options::FilterOptions;
     pub use crate::hadoop_settings::{HadoopSettings, PINNED_SETTINGS};
     pub use crate::join_options::JoinOptions;
+    pub use crate::options::thread_count;
     pub use crate::parsing::usage_error;
     pub use crate::query_options::QueryOptions;
     pub use crate::result_options::{ResultDestination, ResultOptions};
@@ -121,7 +122,7 @@ pub mod frontend {
     pub use gridwright_jobs::query::task::{ScanTask, Scanner};
     pub use gridwright_jobs::result_job::task::TaskPlan;
     pub use gridwright_jobs::result_job::{JobOutcome, ResultJob};
-    pub use gridwright_runtime::parallel::lock;
+    pub use gridwright_runtime::parallel::{catching_panics, lock};
     pub use gridwright_runtime::units::{KIB, MIB, parse_size};
     pub use gridwright_storage::access::{Access, AccessChange};
     pub use gridwright_storage::local::LocalStorage;
@@ -130,4 +131,5 @@ pub mod frontend {
     pub use gridwright_storage::reader::{FileReader, read_start};
     pub use gridwright_storage::stamp::Stamp;
     pub use gridwright_storage::{Durability, Entry, FileWriter, Fill, Storage, StorageKind};
+    pub use gridwright_tables::arrow::held::{HeldTable, Holding};
 }

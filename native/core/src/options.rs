@@ -126,7 +126,7 @@ impl InputOptions {
     }
 }
 
-pub(crate) fn thread_count() -> RangedU64ValueParser<usize> {
+pub fn thread_count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=1024)
 }
 

@@ -9,7 +9,7 @@ use regex_lite::Regex;
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// From the bottom up.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 20] = [
     "simd",
     "sys",
     "sqlite",
@@ -29,6 +29,7 @@ const LAYERS: [&str; 19] = [
     "core",
     "jni",
     "../streaming",
+    "python",
 ];
 
 type Module = Vec<String>;

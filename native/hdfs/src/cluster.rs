@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::net::ToSocketAddrs;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{env, fs};
 
 use gridwright_runtime::parallel::lock;
+use gridwright_runtime::per_process::PerProcess;
 use gridwright_runtime::units::parse_size;
 use gridwright_storage::path::split_name;
 use hdfs_native::acl::AclEntryScope;
@@ -20,10 +21,8 @@ const TIMEOUT_KEY: &str = "gridwright.hdfs.timeout";
 
 /// Acknowledgements and leases are background tasks, so the runtime needs threads of its own.
 pub(crate) fn runtime() -> io::Result<&'static Runtime> {
-    static RUNTIME: OnceLock<io::Result<Runtime>> = OnceLock::new();
-    let built =
-        RUNTIME.get_or_init(|| Builder::new_multi_thread().worker_threads(2).enable_all().build());
-    built.as_ref().map_err(|cause| io::Error::other(cause.to_string()))
+    static RUNTIME: PerProcess<Runtime> = PerProcess::new();
+    RUNTIME.get(|| Builder::new_multi_thread().worker_threads(2).enable_all().build())
 }
 
 pub(crate) struct Cluster {

@@ -23,6 +23,8 @@ pub enum Error {
     Io { action: &'static str, path: String, source: io::Error },
     /// A record cannot be read.
     Record { place: Place, cause: Malformed, excerpt: String, side: Option<Side> },
+    /// A value of a record cannot be taken.
+    Value { place: Place, problem: Message },
     /// The options are wrong in themselves.
     Usage(Message),
     /// An input's columns or form cannot be decided, or cannot be taken.
@@ -77,6 +79,7 @@ impl Error {
         match self {
             Self::Input { path, problem } => Self::Input { path, problem: problem.on_side(side) },
             Self::Usage(problem) => Self::Usage(problem.on_side(side)),
+            Self::Value { place, problem } => Self::Value { place, problem: problem.on_side(side) },
             Self::Record { place, cause, excerpt, .. } => {
                 Self::Record { place, cause, excerpt, side }
             }
@@ -101,6 +104,7 @@ impl Error {
                 ]
             }
             Self::Usage(problem) => problem.clone(),
+            Self::Value { place, problem } => message![place, ": ", problem.clone()],
             Self::Input { path, problem } => message![path, ": ", problem.clone()],
             Self::Damaged { path, problem } => message![path, ": ", problem],
             Self::UnknownCell(id) => {

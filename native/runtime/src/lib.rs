@@ -7,6 +7,7 @@ pub mod error;
 pub mod huge_pages;
 pub mod message;
 pub mod parallel;
+pub mod per_process;
 pub mod prefetch;
 pub mod progress;
 pub mod read_ahead;

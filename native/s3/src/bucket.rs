@@ -1,9 +1,10 @@
 //! The client for one bucket, on which every request has a deadline.
 
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
+use gridwright_runtime::per_process::PerProcess;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::{BackoffConfig, ClientConfigKey, RetryConfig};
 use tokio::runtime::{Builder, Runtime};
@@ -15,9 +16,8 @@ use crate::retry::Connector;
 pub(crate) type Request<T> = JoinHandle<object_store::Result<T>>;
 
 fn runtime() -> io::Result<&'static Runtime> {
-    static RUNTIME: OnceLock<io::Result<Runtime>> = OnceLock::new();
-    let built = RUNTIME.get_or_init(|| Builder::new_multi_thread().enable_all().build());
-    built.as_ref().map_err(|cause| io::Error::other(cause.to_string()))
+    static RUNTIME: PerProcess<Runtime> = PerProcess::new();
+    RUNTIME.get(|| Builder::new_multi_thread().enable_all().build())
 }
 
 #[derive(Clone)]

@@ -17,6 +17,7 @@ pub mod remote_file;
 pub mod stamp;
 pub mod stamped_file;
 pub mod store;
+pub mod virtual_files;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -16,13 +16,13 @@ pub struct StampedFile {
 impl StampedFile {
     /// It fails unless the file still has the `size` that it was listed with.
     pub fn take(store: &Store, path: &str, size: u64) -> Result<Self> {
-        let stamp = store.storage.stamp(path).map_err(Error::io("open", path))?;
+        let stamp = store.stamp(path).map_err(Error::io("open", path))?;
         let file = Self { path: store.resolve(path)?, stamp };
         if file.stamp.size == size { Ok(file) } else { Err(file.changed()) }
     }
 
     pub fn check_unchanged(&self, store: &Store) -> Result<()> {
-        let now = store.storage.stamp(&self.path).map_err(Error::io("look up", &self.path))?;
+        let now = store.stamp(&self.path).map_err(Error::io("look up", &self.path))?;
         if now == self.stamp { Ok(()) } else { Err(self.changed()) }
     }
 

@@ -11,7 +11,9 @@ use gridwright_runtime::parallel;
 use crate::access::{Access, AccessChange};
 use crate::local::LocalStorage;
 use crate::path::{draft_of, join, split_name};
-use crate::reader::Reader;
+use crate::reader::{Reader, read_start};
+use crate::stamp::Stamp;
+use crate::virtual_files::{NamedInputs, VirtualFile};
 use crate::{Durability, Entry, FileWriter, Storage, StorageKind};
 
 /// The file system that inputs and indexes are on.
@@ -20,6 +22,7 @@ pub struct Store {
     #[doc(hidden)]
     pub storage: Arc<dyn Storage>,
     stand_ins: StandIns,
+    named: Arc<NamedInputs>,
     #[doc(hidden)]
     pub durability: Durability,
 }
@@ -38,6 +41,7 @@ impl Store {
         Self {
             storage: Arc::new(storage),
             stand_ins: StandIns::new(),
+            named: Arc::default(),
             durability: Durability::Synced,
         }
     }
@@ -64,11 +68,41 @@ impl Store {
 
     #[doc(hidden)]
     pub fn without_stand_ins(&self) -> Self {
-        Self {
-            storage: self.storage.clone(),
-            stand_ins: StandIns::new(),
-            durability: self.durability,
-        }
+        Self { stand_ins: StandIns::new(), ..self.clone() }
+    }
+
+    /// A store in which `file` is an input called `name`.
+    #[doc(hidden)]
+    pub fn with_virtual_file(mut self, name: &str, file: Arc<dyn VirtualFile>) -> Self {
+        Arc::make_mut(&mut self.named).add_file(name, file);
+        self
+    }
+
+    /// A store in which the input called `name` is all of these.
+    #[doc(hidden)]
+    pub fn with_list(mut self, name: &str, paths: Vec<String>) -> Self {
+        Arc::make_mut(&mut self.named).lists.insert(name.into(), paths);
+        self
+    }
+
+    /// The paths that the name of an input stands for, which is itself unless it is that of a list.
+    #[doc(hidden)]
+    pub fn members_of<'a>(&'a self, name: &'a String) -> Vec<&'a String> {
+        self.named
+            .lists
+            .get(name)
+            .map_or(vec![name], |all| all.iter().flat_map(|it| self.members_of(it)).collect())
+    }
+
+    fn virtual_file(&self, path: &str) -> Option<&Arc<dyn VirtualFile>> {
+        self.named.files.get(path).map(|it| &it.1)
+    }
+
+    pub(crate) fn stamp(&self, path: &str) -> io::Result<Stamp> {
+        self.virtual_file(path).map_or_else(
+            || self.storage.stamp(path),
+            |it| Ok(Stamp { size: it.size(), tag: String::new() }),
+        )
     }
 
     #[doc(hidden)]
@@ -78,6 +112,9 @@ impl Store {
 
     #[doc(hidden)]
     pub fn status(&self, path: &str) -> Result<Option<Entry>> {
+        if let Some(file) = self.virtual_file(path) {
+            return Ok(Some(Entry { name: path.into(), size: file.size(), is_dir: false }));
+        }
         self.storage.status(path).map_err(Error::io("look up", path))
     }
 
@@ -102,13 +139,18 @@ impl Store {
 
     #[doc(hidden)]
     pub fn resolve(&self, path: &str) -> Result<String> {
+        if let Some((identity, _)) = self.named.files.get(path) {
+            return Ok(identity.clone());
+        }
         self.storage.resolve(path).map_err(Error::io("look up", path))
     }
 
     /// Refuses an input whose writer never closed it: the file system's length then omits records.
     #[doc(hidden)]
     pub fn check_closed(&self, path: &str) -> Result<()> {
-        if self.storage.is_closed(path).map_err(Error::io("look up", path))? {
+        if self.virtual_file(path).is_some()
+            || self.storage.is_closed(path).map_err(Error::io("look up", path))?
+        {
             return Ok(());
         }
         let problem = format!(
@@ -124,6 +166,9 @@ impl Store {
         if let Some(file) = self.stand_ins.get(path) {
             return Ok(Reader::over(Box::new(file.clone())));
         }
+        if let Some(file) = self.virtual_file(path) {
+            return Ok(Reader::over(file.clone().open()));
+        }
         self.storage.open(path).map(Reader::over).map_err(Error::io("open", path))
     }
 
@@ -137,7 +182,11 @@ impl Store {
         let action = |cause: &io::Error| {
             if cause.kind() == io::ErrorKind::NotFound { "open" } else { "read" }
         };
-        self.storage.read(path, limit).map_err(|cause| Error::io(action(&cause), path)(cause))
+        let read = self.virtual_file(path).map_or_else(
+            || self.storage.read(path, limit),
+            |it| read_start(it.clone().open(), limit),
+        );
+        read.map_err(|cause| Error::io(action(&cause), path)(cause))
     }
 
     /// Writes a small file under a hidden name and renames it, so no reader sees a part of it.

@@ -131,7 +131,10 @@ impl<'a> Gatherer<'a> {
                     return self.set_aside_malformed(text);
                 }
                 Some(wrong) => {
-                    return Err(Error::input(&chunk.place(offset).to_string(), wrong.message()));
+                    return Err(Error::Value {
+                        place: chunk.place(offset),
+                        problem: wrong.message(),
+                    });
                 }
                 None => {}
             }

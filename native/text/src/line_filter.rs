@@ -67,8 +67,9 @@ impl LineFilter {
         let sound =
             Vec::from_iter((0..records.len()).filter(|&at| standings[at] == Standing::Sound));
         let outcomes = self.test.test(&Vec::from_iter(sound.iter().map(|&at| line(at))));
-        let refusal = |(row, problem): (usize, Message)| {
-            Error::input(&chunk.place(records[sound[row]].offset).to_string(), problem)
+        let refusal = |(row, problem): (usize, Message)| Error::Value {
+            place: chunk.place(records[sound[row]].offset),
+            problem,
         };
         let mut outcomes = outcomes.map_err(refusal)?.into_iter();
         let stays = |(at, standing): (usize, &Standing)| match standing {

@@ -1,5 +1,5 @@
 use gridwright_core::frontend::{HistoryEntry, needs_compaction, report_skipped, split_name};
-use gridwright_core::{DataFile, Index, LayoutOptions, Rect, Sindex, Statistics, Store};
+use gridwright_core::{DataFile, Index, LayoutOptions, Rect, Result, Sindex, Statistics, Store};
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
 
@@ -35,40 +35,44 @@ pub struct Args {
     layout: LayoutOptions,
 }
 
-pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
+pub(crate) fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
+    Ok(describe(store, args, &|bytes| console::print(bytes))?)
+}
+
+pub fn describe(
+    store: &Store,
+    args: &Args,
+    print: &(dyn Fn(&[u8]) -> Result<()> + Sync),
+) -> Result<()> {
     let index = Index::open_with(store, &args.index, &args.layout)?;
     if args.skipped {
-        return Ok(report_skipped(index.snapshot(), |lines| console::print(lines))?);
+        return report_skipped(index.snapshot(), print);
     }
     if args.history {
         let history = index.snapshot().history()?;
-        let text = if args.json {
-            format!("{:#}\n", serde_json::to_value(history)?)
-        } else {
-            table_of(&history)
-        };
-        return Ok(console::print(text)?);
+        let text = if args.json { format!("{:#}\n", json!(history)) } else { table_of(&history) };
+        return print(text.as_bytes());
     }
     if args.geojson {
         let features: Vec<_> = index.files().iter().map(feature).collect();
         let collection = json!({ "type": "FeatureCollection", "features": features });
-        return Ok(console::print(format!("{collection}\n"))?);
+        return print(format!("{collection}\n").as_bytes());
     }
     let statistics = index.statistics();
     if args.json {
-        let mut json = serde_json::to_value(&statistics)?;
+        let mut json = json!(statistics);
         json["layout"] = index.snapshot().describe_layout().into();
         json["format"] = index.snapshot().format_name().into();
         json["version"] = index.version().into();
-        json["master"] = serde_json::to_value(index.files())?;
-        return Ok(console::print(format!("{json:#}\n"))?);
+        json["master"] = json!(index.files());
+        return print(format!("{json:#}\n").as_bytes());
     }
     let mut text = report(&index, &statistics);
     if args.files {
         text += &format!("\n{:>6} {:>12} {:>11}  {:<43}  file\n", "cell", "records", "size", "box");
         text.extend(index.files().iter().map(row));
     }
-    Ok(console::print(text)?)
+    print(text.as_bytes())
 }
 
 fn table_of(history: &[HistoryEntry]) -> String {

@@ -1,17 +1,17 @@
 //! One file for each command.
 
-pub mod append;
-pub mod commit;
-pub mod compact;
-pub mod delete;
-pub mod generate;
-pub mod index;
+pub(crate) mod append;
+pub(crate) mod commit;
+pub(crate) mod compact;
+pub(crate) mod delete;
+pub(crate) mod generate;
+pub(crate) mod index;
 pub mod info;
-pub mod join;
-pub mod map;
-pub mod plan;
+pub(crate) mod join;
+pub(crate) mod map;
+pub(crate) mod plan;
 pub mod plot;
-pub mod query;
-pub mod reduce;
-pub mod submit;
-pub mod verify;
+pub(crate) mod query;
+pub(crate) mod reduce;
+pub(crate) mod submit;
+pub(crate) mod verify;

@@ -1,5 +1,5 @@
 use gridwright_core::frontend::{OutputFile, SyncOptions};
-use gridwright_core::{Error, Index, LayoutOptions, Rect, Store};
+use gridwright_core::{Error, Index, LayoutOptions, Rect, Result, Store};
 
 use crate::console;
 use crate::plot::{Scene, png, svg};
@@ -23,7 +23,23 @@ pub struct Args {
     layout: LayoutOptions,
 }
 
-pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
+pub(crate) fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
+    write(store, args)?;
+    console::say(format!("wrote {}", args.picture));
+    Ok(())
+}
+
+fn scene(store: &Store, args: &Args) -> Result<Scene> {
+    Scene::of(&Index::open_with(store, &args.index, &args.layout)?, &args.index, args.rect)
+}
+
+/// It writes no picture.
+pub fn as_svg(store: &Store, args: &Args) -> Result<Vec<u8>> {
+    Ok(svg::draw(&scene(store, args)?).into_bytes())
+}
+
+/// It also gives the picture's bytes.
+pub fn write(store: &Store, args: &Args) -> Result<Vec<u8>> {
     let store = &store.limited_to(args.sync.durability());
     let (draw, is_ours): (Draw, fn(&[u8]) -> bool) = match args
         .picture
@@ -37,17 +53,13 @@ pub fn run(store: &Store, args: &Args) -> anyhow::Result<()> {
             return Err(Error::usage(format!(
                 "the picture {} must end in .svg or .png",
                 args.picture
-            ))
-            .into());
+            )));
         }
     };
     let picture =
         || OutputFile::replacing_own(store, &args.picture, "a picture from `plot`", is_ours);
     // No draft is kept while it draws, so Ctrl-C leaves nothing.
     picture()?;
-    let index = Index::open_with(store, &args.index, &args.layout)?;
-    let drawn = draw(&Scene::of(&index, &args.index, args.rect)?)?;
-    picture()?.write(&drawn)?;
-    console::say(format!("wrote {}", args.picture));
-    Ok(())
+    let drawn = draw(&scene(store, args)?).map_err(|cause| Error::input(&args.picture, cause))?;
+    picture()?.write(&drawn).map(|()| drawn)
 }

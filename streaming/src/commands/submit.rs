@@ -52,7 +52,7 @@ fn setting(text: &str) -> Result<(String, String), &'static str> {
         .ok_or("expected KEY=VALUE")
 }
 
-pub fn run(args: &Args, typed: &ArgMatches) -> Result<()> {
+pub fn run(args: &Args, executable: &std::path::Path, typed: &ArgMatches) -> Result<()> {
     let installation = Installation::find(args.streaming_jar.as_deref(), args.dry_run)?;
     let mut config = Config::load(installation.home().as_deref())?;
     args.settings.iter().for_each(|(key, value)| config.set(key, value));
@@ -80,7 +80,7 @@ pub fn run(args: &Args, typed: &ArgMatches) -> Result<()> {
         scratch.path(&plan)
     };
     let job = StreamingJob {
-        executable: std::env::current_exe()?.display().to_string(),
+        executable: executable.display().to_string(),
         plan,
         output: cluster.build.staging.dir(),
         text: args.text,

@@ -163,7 +163,7 @@ fn a_delete_that_is_likely_a_mistake_is_refused() {
     shell.fails("gridwright delete out --rect 10,0,-10,5", 2, "swapped");
     shell.fails("gridwright delete out --near 0,0 --nearest 1", 2, "--nearest");
     shell.fails("gridwright delete out --where 'idd = 1'", 2, "\"id\"");
-    shell.fails("gridwright delete out --where 'id > 2'", 1, "record 4");
+    shell.fails("gridwright delete out --where 'id > 2'", 1, "row 4");
     shell.fails("gridwright delete a.csv --where true", 1, "an index is a directory");
     assert_eq!(
         shell

@@ -3,11 +3,13 @@
 use std::fmt;
 
 use gridwright_runtime::error::listed;
+use gridwright_runtime::message;
+use gridwright_runtime::message::Message;
 use gridwright_runtime::setting::{NamedSetting, Setting};
 
 use super::{ChangeKind, Delta};
 use crate::names;
-use crate::summary::write_counts;
+use crate::summary::counts_line;
 
 /// The outcome of an append, a delete or a compaction.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -66,40 +68,53 @@ impl Update {
     }
 }
 
-impl fmt::Display for Update {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { version, indexed, skipped, cleared, files_added, files_dropped, .. } = self;
-        match self.is_committed {
+impl Update {
+    /// What it displays, with the settings that it names kept apart.
+    #[doc(hidden)]
+    pub fn message(&self) -> Message {
+        let Self { version, indexed, skipped, filtered, files_added, files_dropped, .. } = *self;
+        let mut lines = vec![Message::from(match self.is_committed {
             true => {
-                write!(f, "version {version}: {files_added} files added, {files_dropped} dropped")?
+                format!("version {version}: {files_added} files added, {files_dropped} dropped")
             }
-            false => write!(f, "nothing to do; the index stays at version {version}")?,
-        }
-        if !self.passed_over.is_empty() {
+            false => format!("nothing to do; the index stays at version {version}"),
+        })];
+        if let count @ 1.. = self.passed_over.len() {
             let names = listed(self.passed_over.iter().cloned());
-            write!(
-                f,
-                "\n{} inputs passed over, which the index holds already: {names}",
-                self.passed_over.len()
-            )?;
+            lines.push(
+                format!("{count} inputs passed over, which the index holds already: {names}")
+                    .into(),
+            );
         }
         if self.has_removed_since {
-            let id = NamedSetting::from(Setting::Id).as_option();
-            write!(f, "\nrows have been removed since that was loaded; a new {id} loads it again")?;
+            lines.push(message![
+                "rows have been removed since that was loaded; a new ",
+                Setting::Id,
+                " loads it again"
+            ]);
         }
-        if indexed + skipped + self.filtered > 0 {
-            writeln!(f)?;
-            write_counts(f, *indexed, *skipped, self.filtered)?;
-        }
+        lines.extend(
+            (indexed + skipped + filtered > 0)
+                .then(|| counts_line(indexed, skipped, filtered).into()),
+        );
         let counts = [
             (self.deleted, "rows deleted"),
             (self.replaced, "rows replaced"),
-            (*cleared, "records that had been set aside are cleared"),
+            (self.cleared, "records that had been set aside are cleared"),
             (self.untested, "malformed records in _skipped cannot be tested, and stay"),
         ];
-        for (count, what) in counts.into_iter().filter(|it| it.0 > 0) {
-            write!(f, "\n{count} {what}")?;
-        }
-        Ok(())
+        lines.extend(
+            counts
+                .into_iter()
+                .filter(|it| it.0 > 0)
+                .map(|(count, what)| message![count, " ", what]),
+        );
+        Message::join(lines, "\n")
+    }
+}
+
+impl fmt::Display for Update {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message().spelled(NamedSetting::as_option))
     }
 }

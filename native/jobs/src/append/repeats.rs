@@ -215,7 +215,7 @@ impl<'a> Repeats<'a> {
         match self.survey(input) {
             Ok(survey) if here.iter().any(|it| it.reading == survey.inputs[0].reading) => Ok(here),
             Ok(_) => Err(would_double(input.path(), why)),
-            Err(refusal @ Error::Input { .. }) => {
+            Err(refusal @ (Error::Input { .. } | Error::Value { .. })) => {
                 Err(would_double(input.path(), format!("{why} ({refusal})")))
             }
             Err(error) => Err(error),

@@ -64,7 +64,8 @@ impl Inputs {
     }
 
     fn find_with(store: &Store, names: &[String], must_exist: bool) -> Result<Self> {
-        let (piped, named): (Vec<_>, Vec<_>) = names.iter().partition(|name| *name == "-");
+        let (piped, named): (Vec<_>, Vec<_>) =
+            names.iter().flat_map(|it| store.members_of(it)).partition(|name| *name == "-");
         Ok(Self {
             found: expand(store, &named, must_exist)?,
             awaits_standard_input: !piped.is_empty(),

@@ -70,7 +70,7 @@ impl JoinPlan {
         for side in sides.into_iter().filter(|&it| it == Side::Right || !self.test.is_nearest()) {
             if let Some((held, mut summary)) = Held::whole(context, side, threads)? {
                 log::debug!("the {} side fits in memory", side.name());
-                summary.absorb(stream_past(context, &held, threads)?);
+                summary.absorb(stream_past(context, &held, threads, progress)?);
                 return Ok(summary);
             }
         }
@@ -93,20 +93,29 @@ impl JoinPlan {
     }
 }
 
-fn stream_past(context: Context, held: &Held, threads: usize) -> Result<JoinSummary> {
+fn stream_past(
+    context: Context,
+    held: &Held,
+    threads: usize,
+    progress: &Progress,
+) -> Result<JoinSummary> {
     let (plan, side) = (context.plan, held.side.other());
     let splits = [held.splits_to_stream(plan)?, plan.set_aside_splits(side)?].concat();
     let splits = Split::for_threads(&splits, threads);
     // A row group or a compressed file has one reader, so the threads that are left help to pair.
     let threads_each = threads / splits.len().max(1);
     let start = || Stream::with_threads(context, side, plan.memory / threads, threads_each);
+    progress.expect(Split::total_size(&splits));
     let streams = parallel::fold(
         threads,
         splits.len(),
         || None,
-        |stream, at| match stream {
-            Some(stream) => Stream::read(stream, held, &splits[at]),
-            None => stream.insert(start()?).read(held, &splits[at]),
+        |stream, at| {
+            match stream {
+                Some(stream) => Stream::read(stream, held, &splits[at])?,
+                None => stream.insert(start()?).read(held, &splits[at])?,
+            }
+            progress.advance(splits[at].file.size() as usize)
         },
     )?;
     let finish = |mut stream: Stream| stream.flush(held).map(|()| stream.finish());

@@ -107,7 +107,13 @@ impl Join {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn batches(&self) -> Result<Batches> {
-        Batches::start(self.rows(Wanted::Rows(TextValues::Typed, None), &Progress::new())?)
+        self.plan_batches(&Progress::new())
+    }
+
+    /// The `progress` is that of the planning alone.
+    #[doc(hidden)]
+    pub fn plan_batches(&self, progress: &Progress) -> Result<Batches> {
+        self.rows(Wanted::Rows(TextValues::Typed, None), progress).map(Batches::new)
     }
 }
 

@@ -130,8 +130,9 @@ impl<'a> Searched<'a> {
                 progress.check()?;
             }
             *malformed += scanner.malformed();
-            Ok(())
+            progress.advance(Split::total_size(tasks[at].splits()) as usize)
         };
+        progress.expect(tasks.iter().map(|it| Split::total_size(it.splits())).sum());
         let threads = search.threads.unwrap_or_else(all_cores);
         let (states, malformed): (Vec<_>, Vec<_>) =
             parallel::fold(threads, tasks.len(), || (None, 0), run_task)?.into_iter().unzip();

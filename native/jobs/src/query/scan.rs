@@ -229,7 +229,13 @@ impl Scan {
 
     /// The result as Arrow's batches, which are read as they are asked for.
     pub fn batches(&self) -> Result<Batches> {
-        Batches::start(self.rows(Wanted::Rows(TextValues::Typed, None), &Progress::new())?)
+        self.plan_batches(&Progress::new())
+    }
+
+    /// The `progress` is that of the planning alone.
+    #[doc(hidden)]
+    pub fn plan_batches(&self, progress: &Progress) -> Result<Batches> {
+        self.rows(Wanted::Rows(TextValues::Typed, None), progress).map(Batches::new)
     }
 
     /// Text that is not plain CSV may have decimal commas, which readers of CSV would not take for numbers.

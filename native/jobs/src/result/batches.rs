@@ -1,8 +1,9 @@
 //! A result for a caller who pulls.
 
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, sync_channel};
-use std::thread::{Builder, JoinHandle};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::thread::{Builder, JoinHandle, sleep};
+use std::time::{Duration, Instant};
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
@@ -19,14 +20,18 @@ use super::Producer;
 /// Geometries are WKB, with their CRS, under GeoArrow's extension type.
 pub struct Batches {
     schema: SchemaRef,
+    geometry_column: Option<usize>,
     receiver: Option<Receiver<RecordBatch>>,
+    /// One that `wait` has received.
+    ahead: Option<RecordBatch>,
     progress: Arc<Progress>,
-    worker: Option<JoinHandle<Result<()>>>,
+    /// Until the first batch is asked for.
+    work: Option<Box<dyn FnOnce() -> Result<()> + Send>>,
+    worker: Option<Result<JoinHandle<Result<()>>>>,
 }
 
 impl Batches {
-    #[doc(hidden)]
-    pub fn start(producer: impl Producer + 'static) -> Result<Self> {
+    pub(crate) fn new(producer: impl Producer + 'static) -> Self {
         const BATCHES_AHEAD: usize = 2;
         let (schema, progress) =
             (producer.schema().with_extension_types(), Arc::new(Progress::new()));
@@ -37,14 +42,17 @@ impl Batches {
                 as_declared(&declared, &batch).map_err(|it| Error::input("the result", it))?;
             sender.send(batch).or(Err(Error::Interrupted))
         };
-        let work = move || catching_panics(|| producer.produce(&shared, &send).map(drop));
-        let worker = Builder::new().name("gridwright-result".into()).spawn(work);
-        Ok(Self {
+        Self {
             schema,
+            geometry_column: producer.schema().primary,
             receiver: Some(receiver),
+            ahead: None,
             progress,
-            worker: Some(worker.map_err(Error::io("start", "a thread"))?),
-        })
+            work: Some(Box::new(move || {
+                catching_panics(|| producer.produce(&shared, &send).map(drop))
+            })),
+            worker: None,
+        }
     }
 
     /// The columns of every batch.
@@ -52,11 +60,61 @@ impl Batches {
         self.schema.clone()
     }
 
+    /// The column that gives a row its place.
+    #[doc(hidden)]
+    pub fn geometry_column(&self) -> Option<usize> {
+        self.geometry_column
+    }
+
+    #[doc(hidden)]
+    pub fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    fn receiver(&mut self) -> Option<&Receiver<RecordBatch>> {
+        if let Some(work) = self.work.take() {
+            let worker = Builder::new().name("gridwright-result".into()).spawn(work);
+            self.worker = Some(worker.map_err(Error::io("start", "a thread")));
+        }
+        self.receiver.as_ref()
+    }
+
+    /// Whether `next` has its answer within so long.
+    #[doc(hidden)]
+    pub fn wait(&mut self, time: Duration) -> bool {
+        if self.ahead.is_some() {
+            return true;
+        }
+        match self.receiver().map(|it| it.recv_timeout(time)) {
+            Some(Err(RecvTimeoutError::Timeout)) => return false,
+            received => self.ahead = received.and_then(Result::ok),
+        }
+        true
+    }
+
+    /// Like a drop, but it waits only so long for the threads. They hold the `token` until they end.
+    #[doc(hidden)]
+    pub fn stop_within(mut self, time: Duration, token: impl Send + 'static) {
+        self.progress.interrupt();
+        self.receiver = None;
+        let (began, is_running) =
+            (Instant::now(), |it: &Self| matches!(&it.worker, Some(Ok(it)) if !it.is_finished()));
+        while is_running(&self) && began.elapsed() < time {
+            sleep(Duration::from_millis(1));
+        }
+        // Without a thread to wait in, the drop of this closure waits here.
+        if is_running(&self)
+            && let Err(error) = Builder::new().spawn(move || drop((self, token)))
+        {
+            log::debug!("a result has been waited for: {error}");
+        }
+    }
+
     fn end(&mut self) -> Result<()> {
         self.receiver = None;
         self.worker
             .take()
-            .map_or(Ok(()), |it| it.join().unwrap_or_else(|panic| Err(Error::from_panic(panic))))
+            .map_or(Ok(()), |it| it?.join().unwrap_or_else(|panic| Err(Error::from_panic(panic))))
     }
 }
 
@@ -65,9 +123,9 @@ impl Iterator for Batches {
 
     /// An error is the last item.
     fn next(&mut self) -> Option<Self::Item> {
-        match self.receiver.as_ref()?.recv() {
-            Ok(batch) => Some(Ok(batch)),
-            Err(_) => self.end().err().map(Err),
+        match self.ahead.take().or_else(|| self.receiver()?.recv().ok()) {
+            Some(batch) => Some(Ok(batch)),
+            None => self.end().err().map(Err),
         }
     }
 }

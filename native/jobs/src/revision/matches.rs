@@ -7,7 +7,7 @@ use gridwright_catalog::snapshot::Snapshot;
 use gridwright_geometry::rect::Rect;
 use gridwright_records::policy::Placement;
 use gridwright_records::source::RecordForm;
-use gridwright_runtime::error::{Error, Result};
+use gridwright_runtime::error::{Error, Place, Result};
 use gridwright_runtime::parallel;
 use gridwright_runtime::progress::Progress;
 use gridwright_storage::path::split_name;
@@ -104,11 +104,9 @@ impl<'a> Matches<'a> {
                 found.extend(passes.then_some(at));
             }
             if let Some(test) = &line_test {
-                let refusal = |(at, problem): (usize, _)| {
-                    Error::input(
-                        &format!("{}, record {}", file.path(), stored.rows[found[at]].place + 1),
-                        problem,
-                    )
+                let refusal = |(at, problem): (usize, _)| Error::Value {
+                    place: Place::Row(file.path().into(), stored.rows[found[at]].place + 1),
+                    problem,
                 };
                 let lines = Vec::from_iter(found.iter().map(|&at| stored.records.get(at)));
                 let mut passed = test.test(&lines).map_err(refusal)?.into_iter();

@@ -126,7 +126,7 @@ impl<'a> Revision<'a> {
         transaction.catch_up_with_changes()?;
         // Files may have been taken away, and late ones may not have the types that were planned for.
         let is_raced = !transaction.state.has_all(live.iter())
-            || self.rounds > 0 && matches!(error, Error::Input { .. });
+            || self.rounds > 0 && matches!(error, Error::Input { .. } | Error::Value { .. });
         if is_raced { Ok(Readiness::Outdated) } else { Err(error) }
     }
 

@@ -167,7 +167,7 @@ impl IpcFile {
         }))
     }
 
-    /// Those that start in the range, after all the dictionaries of a file.
+    /// Those that start in the range, after all the dictionaries of a file, or the first ones of a stream.
     pub fn messages(&mut self, range: Range<u64>) -> io::Result<Vec<Message>> {
         let mut all = Vec::new();
         if let Some([dictionaries, batches]) = self.listed.clone() {
@@ -181,7 +181,14 @@ impl IpcFile {
             }
             return Ok(all);
         }
-        let mut next = range.start.max(self.first);
+        let mut next = self.first;
+        while next < range.start
+            && let Some(dictionary) = self.message_at(next)?.filter(|it| it.rows.is_none())
+        {
+            next = dictionary.end;
+            all.push(dictionary);
+        }
+        next = next.max(range.start);
         while next < range.end
             && let Some(message) = self.message_at(next)?
         {

@@ -1,5 +1,6 @@
 //! Arrow's files and streams. A split is a range of whole messages.
 
+pub mod held;
 mod messages;
 mod read;
 pub mod sink;
@@ -54,7 +55,7 @@ struct ArrowInput {
     store: Store,
     file: UserFile,
     messages: Vec<Message>,
-    /// Whether a batch needs the messages before it.
+    /// Whether a dictionary comes after a batch, so that a batch may need any message before it.
     is_chained: bool,
 }
 
@@ -99,7 +100,8 @@ impl ArrowInput {
         };
         let (messages, is_stream) =
             input.read(|mut it| Ok((it.messages(0..u64::MAX)?, it.is_stream())))?;
-        input.is_chained = is_stream && messages.iter().any(|it| it.rows.is_none());
+        input.is_chained = is_stream
+            && messages.iter().skip_while(|it| it.rows.is_none()).any(|it| it.rows.is_none());
         Ok(Self { messages, ..input })
     }
 

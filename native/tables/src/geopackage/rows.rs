@@ -170,7 +170,7 @@ impl Rows {
             ValueRef::Real(it) => it.to_string(),
             ValueRef::Null => "null".into(),
         };
-        column.refusal(path, &place.to_string(), &text)
+        column.refusal(path, place, &text)
     }
 }
 

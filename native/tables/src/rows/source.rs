@@ -206,12 +206,12 @@ impl TableSource {
             place.map_or_else(|| geometries.as_column(rows.len()), |at| arrays[at].clone())
         };
         filter.holds(&Vec::from_iter(places.iter().map(column)), rows.len()).map(Some).map_err(
-            |failure| {
-                let place = self
-                    .reader
-                    .numbers_rows()
-                    .then(|| rows.place(&self.path, failure.row).to_string());
-                Error::input(place.as_ref().unwrap_or(&self.path), failure.remedied())
+            |failure| match self.reader.numbers_rows() {
+                true => Error::Value {
+                    place: rows.place(&self.path, failure.row),
+                    problem: failure.remedied(),
+                },
+                false => Error::input(&self.path, failure.remedied()),
             },
         )
     }

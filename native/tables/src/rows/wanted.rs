@@ -97,7 +97,7 @@ pub(crate) fn wanted_columns(
 
 impl WantedColumn {
     /// The error for a value, at a place in the file called `name`.
-    pub fn refusal(&self, name: &str, place: &str, value: &str) -> Error {
+    pub fn refusal(&self, name: &str, place: Place, value: &str) -> Error {
         let (column, wanted) = (self.field.name(), type_name(&self.data_type));
         let others = listed(self.type_origins.iter().filter(|it| *it != name).cloned());
         let reason = match &self.categories {
@@ -109,14 +109,14 @@ impl WantedColumn {
             "the column {column:?} {reason} and cannot hold {:?}",
             excerpt(value.as_bytes())
         );
-        Error::input(
+        Error::Value {
             place,
-            message![
+            problem: message![
                 problem,
                 ". Choose another type with ",
                 Setting::Type.to(format!("{column}=TYPE"))
             ],
-        )
+        }
     }
 
     /// The table's column for the file's `own`, which has so many `rows`. `place_of` names one of them.
@@ -148,11 +148,7 @@ impl WantedColumn {
         }
         let refusal = |row: usize| {
             let value = array_value_to_string(&own, row).unwrap_or_else(|_| "its value".into());
-            self.refusal(
-                name,
-                &place_of(row).to_string(),
-                if own.is_null(row) { "null" } else { &value },
-            )
+            self.refusal(name, place_of(row), if own.is_null(row) { "null" } else { &value })
         };
         let column = converted(&own, &self.data_type)
             .ok_or_else(|| refusal(first_that_would_change(&own, &self.data_type).unwrap_or(0)))?;

@@ -1,0 +1,68 @@
+//! How a thread of Python's waits for the engine.
+
+use std::sync::Arc;
+use std::sync::mpsc::{RecvTimeoutError, sync_channel};
+use std::thread;
+use std::time::Duration;
+
+use gridwright_core::frontend::{MIB, catching_panics};
+use gridwright_core::{Error, Progress, Result};
+use pyo3::prelude::*;
+
+use crate::errors::exception;
+use crate::forks::AtWork;
+use crate::logging;
+
+/// How long it waits at a time.
+pub const TICK: Duration = Duration::from_millis(50);
+/// How long work that is interrupted has to clean up before Python goes on. It can no longer commit.
+pub const GRACE: Duration = Duration::from_millis(700);
+
+/// What is due between two waits. `show` takes the bytes that are done, and those that there are.
+pub fn tick(py: Python, progress: &Progress, show: Option<&Bound<PyAny>>) -> PyResult<()> {
+    py.check_signals()?;
+    logging::flush_log(py)?;
+    show.map_or(Ok(()), |it| it.call1(progress.bytes()).map(drop))
+}
+
+/// Runs `work` on a thread of its own.
+pub fn run<T: Send + 'static>(
+    show: &Bound<PyAny>,
+    work: impl FnOnce(&Progress) -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let (py, progress) = (show.py(), Arc::new(Progress::new()));
+    let at_work = AtWork::begin().map_err(|it| exception(py, it))?;
+    logging::start();
+    let ((sender, mut receiver), shared) = (sync_channel(1), progress.clone());
+    let whole = move || {
+        let outcome = catching_panics(|| work(&shared));
+        drop(at_work);
+        // Nobody waits for work that was interrupted and is late.
+        _ = sender.send(outcome);
+    };
+    // The executable plans on its main thread, whose stack has this size.
+    let spawned = thread::Builder::new().name("gridwright".into()).stack_size(8 * MIB).spawn(whole);
+    spawned.map_err(|cause| exception(py, Error::io("start", "a thread")(cause)))?;
+    let mut wait = |time| {
+        let receiver = &mut receiver;
+        py.detach(move || receiver.recv_timeout(time))
+    };
+    let outcome = loop {
+        match wait(TICK) {
+            Ok(outcome) => break outcome,
+            Err(RecvTimeoutError::Disconnected) => {
+                break Err(Error::Bug("a thread has ended without a result".into()));
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        if let Err(raised) = tick(py, &progress, Some(show)) {
+            progress.interrupt();
+            if let Ok(Ok(_)) = wait(GRACE) {
+                log::warn!("the work was interrupted too late, and is complete");
+            }
+            return logging::flush_log(py).and(Err(raised));
+        }
+    };
+    logging::flush_log(py)?;
+    outcome.map_err(|it| exception(py, it))
+}
