@@ -251,3 +251,12 @@ def test_the_categories_of_polars_reach_pandas():
     for result in (gw.query(frame), gw.index(frame, "out").query()):
         found = result.to_geopandas()["station"]
         assert (found.dtype, sorted(found)) == ("category", ["Canal", "Market", "Park"])
+
+
+def test_an_append_takes_the_geometry_that_the_index_has():
+    def trip(x):
+        return pa.table({"start": [shapely.Point(x, 2).wkb], "end": [shapely.Point(50, 50).wkb]})
+
+    index = gw.index(trip(1), "out", geometry="start")
+    index.append(trip(2))
+    assert index.query(rect=(0, 0, 3, 3)).count() == 2

@@ -289,7 +289,12 @@ impl<'a> Surveyor<'a> {
                     let problem = format!(
                         "its columns disagree with those of {decided_by}; index the two apart"
                     );
-                    return Err(Error::input(dir, problem));
+                    return Err(match self.expected.filter(|_| decided_by == dir) {
+                        Some(target) => {
+                            target.refusal(dir, "it is an index of text, with other columns")
+                        }
+                        None => Error::input(dir, problem),
+                    });
                 }
                 let counting = self
                     .policy
@@ -316,6 +321,18 @@ impl<'a> Surveyor<'a> {
                 let mut located = match (self.expected, schema) {
                     (Some(expected), Schema::Text(layout)) if start.content() != Content::Empty => {
                         self.locate_appended(&*start, layout, expected)?
+                    }
+                    // Of several geometries, an appended table's is the one that the index has.
+                    (Some(_), Schema::Table(table)) if self.columns.chosen.is_empty() => {
+                        let names = table
+                            .source_columns()
+                            .iter()
+                            .map(|&at| table.fields()[at].name().clone());
+                        let chosen =
+                            ColumnOptions { chosen: names.collect(), ..self.columns.clone() };
+                        start.locate(schema, self.columns, decided_by).or_else(|error| {
+                            start.locate(schema, &chosen, decided_by).or(Err(error))
+                        })?
                     }
                     _ => start.locate(schema, self.columns, decided_by)?,
                 };
