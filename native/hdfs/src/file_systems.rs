@@ -54,6 +54,13 @@ impl FileSystems {
         Self { config: Some(config), ..Self::local_first() }
     }
 
+    /// As a Spark application sees them, whose Hadoop configuration is these `settings`.
+    pub fn of_application(settings: HashMap<String, String>) -> Self {
+        let mut config = Config::default();
+        settings.iter().for_each(|(key, value)| config.set(key, value));
+        Self { s3: S3::with_settings(settings), ..Self::hadoop_first(config) }
+    }
+
     /// The path with its scheme, as Hadoop would take it.
     pub fn qualify(config: &Config, path: &str) -> io::Result<String> {
         let default = config.default_file_system();

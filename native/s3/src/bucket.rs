@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gridwright_runtime::per_process::PerProcess;
-use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::aws::{AmazonS3, AmazonS3ConfigKey};
 use object_store::{BackoffConfig, ClientConfigKey, RetryConfig};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
 
 use crate::errors::translate;
+use crate::hadoop::S3aSettings;
 use crate::retry::Connector;
 
 pub(crate) type Request<T> = JoinHandle<object_store::Result<T>>;
@@ -24,11 +25,16 @@ fn runtime() -> io::Result<&'static Runtime> {
 pub(crate) struct Bucket {
     pub client: Arc<AmazonS3>,
     runtime: &'static Runtime,
+    secrets: Arc<[String]>,
 }
 
 impl Bucket {
     /// If it `completes_if_absent`, an upload in parts fails where its key is taken.
-    pub fn connect(name: &str, completes_if_absent: bool) -> io::Result<Self> {
+    pub fn connect(
+        name: &str,
+        settings: &S3aSettings,
+        completes_if_absent: bool,
+    ) -> io::Result<Self> {
         // It fails only if the program has chosen its own, which then serves.
         #[allow(deprecated, reason = "it lacks only post-quantum key exchange")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -36,7 +42,8 @@ impl Bucket {
         let backoff =
             BackoffConfig { max_backoff: Duration::from_secs(3), ..BackoffConfig::default() };
         let retry = RetryConfig { backoff, max_retries: 8, retry_timeout: Duration::from_secs(20) };
-        let mut builder = AmazonS3Builder::from_env()
+        let mut builder = settings
+            .builder(name)
             .with_bucket_name(name)
             .with_retry(retry)
             .with_http_connector(Connector { completes_if_absent });
@@ -51,11 +58,13 @@ impl Bucket {
         }
         let runtime = runtime()?;
         let _within = runtime.enter();
-        Ok(Self { client: builder.build().map_err(translate)?.into(), runtime })
+        let secrets: Arc<[String]> = settings.secrets(name).into();
+        let client = builder.build().map_err(|it| translate(it, &secrets))?.into();
+        Ok(Self { client, runtime, secrets })
     }
 
     pub fn call<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> io::Result<T> {
-        self.runtime.block_on(request).map_err(translate)
+        self.runtime.block_on(request).map_err(|it| translate(it, &self.secrets))
     }
 
     /// Lets a request run while the caller goes on.
@@ -67,6 +76,6 @@ impl Bucket {
     }
 
     pub fn wait<T>(&self, request: Request<T>) -> io::Result<T> {
-        self.runtime.block_on(request)?.map_err(translate)
+        self.runtime.block_on(request)?.map_err(|it| translate(it, &self.secrets))
     }
 }

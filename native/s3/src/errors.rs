@@ -14,7 +14,7 @@ fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
 }
 
 /// A server's answer may repeat the request, with its token. So only its code and message are kept.
-pub(crate) fn translate(error: Error) -> io::Error {
+pub(crate) fn translate(error: Error, own_secrets: &[String]) -> io::Error {
     const CHECK_KEYS: &str = "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and what they may do";
     let all = error.to_string();
     let answer = element(&all, "Code")
@@ -48,7 +48,11 @@ pub(crate) fn translate(error: Error) -> io::Error {
             )
         }
     };
-    let secrets = SECRETS.iter().filter_map(|name| env::var(name).ok()).filter(|it| !it.is_empty());
+    let secrets = SECRETS
+        .iter()
+        .filter_map(|name| env::var(name).ok())
+        .filter(|it| !it.is_empty())
+        .chain(own_secrets.iter().cloned());
     io::Error::new(kind, secrets.fold(text, |text, secret| text.replace(&secret, "[hidden]")))
 }
 
@@ -60,7 +64,8 @@ mod tests {
     fn a_repeated_request_is_left_out() {
         let answer = "<Error><Code>SignatureDoesNotMatch</Code><Message>Check it.</Message>\
                       <CanonicalRequest>x-amz-security-token:token-of-a-role</CanonicalRequest></Error>";
-        let told = translate(Error::Generic { store: "S3", source: answer.into() }).to_string();
+        let told =
+            translate(Error::Generic { store: "S3", source: answer.into() }, &[]).to_string();
         assert!(
             told.contains("SignatureDoesNotMatch: Check it.") && !told.contains("token-of"),
             "{told}"

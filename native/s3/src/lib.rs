@@ -4,6 +4,7 @@
 
 mod bucket;
 mod errors;
+mod hadoop;
 mod reader;
 mod retry;
 mod storage;

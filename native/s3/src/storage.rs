@@ -17,12 +17,14 @@ use object_store::path::Path;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
 
 use crate::bucket::Bucket;
+use crate::hadoop::S3aSettings;
 use crate::reader;
 use crate::writer::Writer;
 
 #[derive(Default)]
 pub struct S3 {
     buckets: Mutex<HashMap<String, Bucket>>,
+    settings: S3aSettings,
 }
 
 fn parts_of(path: &str) -> io::Result<(&str, Path)> {
@@ -41,6 +43,11 @@ fn entry(path: &Path, size: u64, is_dir: bool) -> Entry {
 }
 
 impl S3 {
+    /// With Hadoop's `fs.s3a.*` among these.
+    pub fn with_settings(settings: HashMap<String, String>) -> Self {
+        Self { buckets: Mutex::default(), settings: S3aSettings(settings) }
+    }
+
     pub fn serves(path: &str) -> bool {
         matches!(scheme(path), Some("s3" | "s3a"))
     }
@@ -48,7 +55,7 @@ impl S3 {
     fn place(&self, path: &str) -> io::Result<(Bucket, Path)> {
         let ((name, key), mut buckets) = (parts_of(path)?, lock(&self.buckets));
         if !buckets.contains_key(name) {
-            buckets.insert(name.into(), Bucket::connect(name, false)?);
+            buckets.insert(name.into(), Bucket::connect(name, &self.settings, false)?);
         }
         Ok((buckets[name].clone(), key))
     }
@@ -145,7 +152,7 @@ impl Storage for S3 {
 
     fn put_if_absent(&self, path: &str, fill: Fill) -> io::Result<bool> {
         let (name, key) = parts_of(path)?;
-        let bucket = Bucket::connect(name, true)?;
+        let bucket = Bucket::connect(name, &self.settings, true)?;
         match fill(Box::new(Writer::new(bucket, key, PutMode::Create))) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
             put => put.map(|()| true),
