@@ -97,6 +97,7 @@ pub mod frontend {
     pub use gridwright_crs::reprojection::SUMMARY_LOG;
     pub use gridwright_jobs::append::{Append, AppendPlan};
     pub use gridwright_jobs::build::Build;
+    pub use gridwright_jobs::build::attempts::{Attempt, load_shared_plan};
     pub use gridwright_jobs::build::inputs::Inputs;
     pub use gridwright_jobs::build::map_task::MapTask;
     pub use gridwright_jobs::build::mapper::Mapper;
@@ -106,6 +107,7 @@ pub mod frontend {
     pub use gridwright_jobs::commit::{commit, commit_unmarked};
     pub use gridwright_jobs::compact::choice::needs_compaction;
     pub use gridwright_jobs::query::plan::scan_tasks;
+    pub use gridwright_jobs::result_job::streamed::{StreamedJob, StreamedJoin, TaskSizes};
     pub use gridwright_jobs::sample::sample_of;
     pub use gridwright_jobs::skipped_report::report_skipped;
     pub use gridwright_records::batch::SetAside;

@@ -50,7 +50,7 @@ pub struct Dataset {
     /// How a task finds that index again.
     version: Option<Version>,
     /// Its files as they were before they were read.
-    stamped: Arc<[StampedFile]>,
+    pub(crate) stamped: Arc<[StampedFile]>,
     /// How many records the latest reading has left out.
     #[serde(skip)]
     malformed: Arc<AtomicU64>,

@@ -3,6 +3,7 @@
 //! A `MapTask` and a `Plan` go to a `Mapper`; its `MapOutput` goes to a reducer, whose `Fragment`
 //! goes to the commit. `local` carries them between threads, and the fronts through Hadoop.
 
+pub mod attempts;
 mod clauses;
 mod common_columns;
 mod digesting;

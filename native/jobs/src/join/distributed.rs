@@ -79,6 +79,12 @@ impl JoinJob {
         Ok(Self { store, join, streamed, being_partitioned: None, threads })
     }
 
+    /// Whether `next_build` has any.
+    pub fn needs_builds(&self) -> bool {
+        let is_pairing = matches!(self.join.method, Method::Pairing { .. });
+        is_pairing && Side::BOTH.into_iter().any(|it| !self.join.plan.is_partitioned(it))
+    }
+
     /// The next index that must be built. The one before must be finished.
     pub fn next_build(&mut self, scratch: &str) -> Result<Option<Build>> {
         let DistributedJoin { plan, method } = &mut self.join;

@@ -1,6 +1,7 @@
 //! A query or a join as a job of maps alone. Each task writes one part. Groups and counts are combined
 //! in the tasks, and their parts are merged when all have ended.
 
+pub mod streamed;
 pub mod task;
 
 use gridwright_catalog::split::Split;
@@ -189,7 +190,7 @@ impl ResultJob {
         }
     }
 
-    /// What every task needs, and the tasks. Rows under a limit come from one task, which stops at that.
+    /// What every task needs, and the tasks.
     pub fn tasks(&self, split_size: u64) -> Result<(TaskPlan, Vec<MapTask>)> {
         let (work, splits) = match &self.planned {
             Planned::Query(query, splits, _) => {
@@ -200,11 +201,9 @@ impl ResultJob {
             }
         };
         let limit = self.limit.filter(|_| self.result().is_none_or(|it| it.grouping.is_none()));
-        let tasks = match limit {
-            Some(_) => MapTask::numbered(vec![Split::divide(&splits, split_size)]),
-            None => MapTask::for_splits(&splits, split_size),
-        };
-        Ok((TaskPlan { work, form: self.output.part_form(), limit, memory: self.memory }, tasks))
+        let plan = TaskPlan { work, form: self.output.part_form(), limit, memory: self.memory };
+        let tasks = plan.tasks(&splits, split_size);
+        Ok((plan, tasks))
     }
 
     fn path(&self, name: &str) -> String {

@@ -84,6 +84,14 @@ impl TaskPlan {
         store.write(path, &serde_json::to_vec(self).map_err(|it| Error::Bug(it.to_string()))?)
     }
 
+    /// Rows under a limit come from one task, which stops at that.
+    pub(super) fn tasks(&self, splits: &[Split], size: u64) -> Vec<MapTask> {
+        match self.limit {
+            Some(_) => MapTask::numbered(vec![Split::divide(splits, size)]),
+            None => MapTask::for_splits(splits, size),
+        }
+    }
+
     /// What the parts' names end in, unless they are lines, which Hadoop may compress.
     pub fn extension(&self) -> Option<&str> {
         match &self.form {
@@ -127,7 +135,7 @@ impl TaskPlan {
         Ok(JoinSummary { rows: limit.rows(), ..summary })
     }
 
-    fn gather(
+    pub(super) fn gather(
         &self,
         (store, task): (&Store, &MapTask),
         limit: &Limit,
