@@ -7,23 +7,16 @@ import re
 import subprocess
 import sys
 import typing
-from pathlib import Path
 
 import gridwright as gw
 import pytest
 from gridwright import _keywords
+from pages import check, check_page
 
-ROOT = Path(__file__).parents[2]
 MODULES = [gw] + [
     importlib.import_module(f"gridwright.{it.name}") for it in pkgutil.iter_modules(gw.__path__)
 ]
 DOCSTRINGS = [it for own in MODULES for it in doctest.DocTestFinder().find(own) if it.examples]
-
-
-def check(examples):
-    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-    failed, attempted = runner.run(examples)
-    assert attempted and not failed
 
 
 @pytest.mark.parametrize("examples", DOCSTRINGS, ids=lambda it: it.name)
@@ -34,8 +27,7 @@ def test_a_docstring(examples):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_a_page(page):
-    blocks = re.findall(r"```pycon\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    check(doctest.DocTestParser().get_doctest("\n".join(blocks), {}, page, page, 0))
+    check_page(page, {})
 
 
 @pytest.mark.parametrize(

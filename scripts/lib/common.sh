@@ -40,7 +40,7 @@ maven() { (cd "$root" && mvn --batch-mode --quiet -Dstyle.color=never -Dcargo.ta
 # Fetches Hadoop's jars and builds the examples, unless both are up to date.
 need_hadoop() {
   local built=$runtime/gridwright-examples.jar
-  if [[ ! -s $runtime/classpath || ! -f $built || ! -d $cargo_target/release ||
+  if [[ ! -s $runtime/classpath || ! -f $built || ! -d ${GRIDWRIGHT_BUILT:-$cargo_target/release} ||
     -n $(find "$root/integration-tests/pom.xml" "$root/integration-tests/src/main" -newer "$built") ]]; then
     need_toolchain
     say "Fetching Hadoop from Maven"

@@ -20,6 +20,10 @@ def _is_notebook() -> bool:
     return hasattr(ipython and ipython.get_ipython(), "kernel")
 
 
+def no_bar(_done: int, _total: int) -> None:
+    """Spark shows its own progress."""
+
+
 class Bar:
     """The engine calls it with the bytes that are done, and those that there are, or 0."""
 

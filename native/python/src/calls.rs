@@ -34,7 +34,7 @@ pub fn run_command(py: Python, words: Vec<OsString>) -> u8 {
 }
 
 /// Like `run`, for work that may need scratch.
-fn run_job<T: Send + 'static>(
+pub fn run_job<T: Send + 'static>(
     show: &Bound<PyAny>,
     work: impl FnOnce(&Progress) -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
@@ -61,26 +61,25 @@ pub fn index(
 }
 
 /// The fields of the package's `Update`.
-type UpdateFields = HashMap<&'static str, Py<PyAny>>;
+pub type UpdateFields = HashMap<&'static str, Py<PyAny>>;
 
 fn change(
     dir: String,
     show: &Bound<PyAny>,
     work: impl FnOnce(&str, &Progress) -> Result<Update> + Send + 'static,
 ) -> PyResult<UpdateFields> {
-    let (py, update) = (
-        show.py(),
-        run_job(show, move |progress| {
-            let update = work(&dir, progress)?;
-            let is_notable = update.has_removed_since || update.untested > 0;
-            log::log!(
-                if is_notable { log::Level::Warn } else { log::Level::Info },
-                "{dir}: {}",
-                spelled(&update.message())
-            );
-            Ok(update)
-        })?,
-    );
+    let update =
+        run_job(show, move |progress| work(&dir, progress).inspect(|it| report(&dir, it)))?;
+    fields_of(show.py(), update)
+}
+
+pub fn report(dir: &str, update: &Update) {
+    let is_notable = update.has_removed_since || update.untested > 0;
+    let level = if is_notable { log::Level::Warn } else { log::Level::Info };
+    log::log!(level, "{dir}: {}", spelled(&update.message()));
+}
+
+pub fn fields_of(py: Python, update: Update) -> PyResult<UpdateFields> {
     let Update {
         version, indexed, skipped, filtered, cleared, deleted, replaced, untested, ..
     } = update;
@@ -225,13 +224,13 @@ pub fn plot(
     })
 }
 
-enum Question {
+pub enum Question {
     Scan(Box<Scan>),
     Join(Box<Join>),
 }
 
 /// One path makes a query, and two a join.
-fn question(
+pub fn question(
     py: Python,
     paths: &[String],
     store: &Store,

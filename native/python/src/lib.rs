@@ -10,6 +10,7 @@ mod forks;
 mod logging;
 mod options;
 mod rows;
+mod spark;
 mod table;
 mod waiting;
 
@@ -28,6 +29,8 @@ mod native {
     use super::logging::flush_log;
     #[pymodule_export]
     use super::rows::Rows;
+    #[pymodule_export]
+    use super::spark::{Application, ClusterBuild, ClusterJoin, MapperTask, Scratch};
     #[pymodule_export]
     use super::table::Table;
 }

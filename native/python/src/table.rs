@@ -69,12 +69,16 @@ pub enum NamedInput {
     List(Vec<String>),
 }
 
-#[derive(FromPyObject)]
+#[derive(Default, FromPyObject)]
 pub struct NamedInputs(HashMap<String, NamedInput>);
 
 impl NamedInputs {
     pub fn store(&self) -> Store {
-        self.0.iter().fold(gridwright_hdfs::store(), |store, (name, input)| match input {
+        self.added_to(gridwright_hdfs::store())
+    }
+
+    pub fn added_to(&self, store: Store) -> Store {
+        self.0.iter().fold(store, |store, (name, input)| match input {
             NamedInput::Table(table) => store.with_virtual_file(name, table.get().held.clone()),
             NamedInput::List(paths) => store.with_list(name, paths.clone()),
         })
