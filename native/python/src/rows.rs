@@ -1,6 +1,5 @@
 //! One reading of a result, as an Arrow stream.
 
-use std::ffi::CStr;
 use std::sync::Mutex;
 use std::thread::{self, ThreadId};
 
@@ -17,10 +16,8 @@ use pyo3::types::PyCapsule;
 use crate::errors::{exception, spelled};
 use crate::forks::{self, AtWork};
 use crate::logging::flush_log;
-use crate::table::NamedInputs;
+use crate::table::{NamedInputs, STREAM};
 use crate::waiting::{GRACE, TICK, tick};
-
-pub const STREAM: &CStr = c"arrow_array_stream";
 
 /// The fields are dropped in their order, so no thread of the engine is the last to hold an input.
 struct Reading {

@@ -1,6 +1,7 @@
 //! A caller's rows as an input.
 
 use std::collections::HashMap;
+use std::ffi::CStr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,7 +14,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use crate::errors::exception;
-use crate::rows::STREAM;
+
+/// The name of a capsule that holds an Arrow stream.
+pub const STREAM: &CStr = c"arrow_array_stream";
 
 #[pyclass(frozen, module = "gridwright._native")]
 pub struct Table {

@@ -171,8 +171,12 @@ fn text_that_differs_is_refused_with_the_difference() {
         scratch.index(&format!("--format {format}"));
         scratch.refuses("name;lon;lat\nc;1.5;2.5\n", "", &["semicolon-separated"]);
         scratch.refuses("c;1.5;2.5\nd;1.5;2.5\n", "", &["semicolon-separated"]);
-        scratch.refuses("name,lat,lon\nc,1.5,2.5\n", "", &[r#"["lat", "lon"] here"#]);
-        scratch.refuses("name,lon,lat,z\nc,1.5,2.5,3\n", "", &[r#"["z"] here"#]);
+        scratch.refuses("name,lat,lon\nc,1.5,2.5\n", "", &["another order", "--add-columns"]);
+        scratch.refuses(
+            "name,lon,lat,z\nc,1.5,2.5,3\n",
+            "",
+            &[r#""z" is missing there"#, "--add-columns"],
+        );
         scratch.refuses("name,x,y\nc,1.5,2.5\n", "", &[r#"["x", "y"] here"#]);
         scratch.refuses("c,1.5,2.5,9\n", "", &["4 columns"]);
         scratch.refuses("name,lon,lat\nc,1.5,2.5\n", "--crs EPSG:3857", &["EPSG:3857"]);
