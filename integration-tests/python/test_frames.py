@@ -260,3 +260,9 @@ def test_an_append_takes_the_geometry_that_the_index_has():
     index = gw.index(trip(1), "out", geometry="start")
     index.append(trip(2))
     assert index.query(rect=(0, 0, 3, 3)).count() == 2
+
+
+def test_a_geometry_that_a_keyword_chooses_is_not_the_frames():
+    frame = points(1).assign(east=3.0, north=4.0)
+    found = gw.query(frame.rename_geometry("own"), x="east", y="north").to_geopandas()
+    assert (found.geometry[0], found["own"][0]) == (shapely.Point(3, 4), frame.geometry[0])

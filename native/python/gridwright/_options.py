@@ -9,6 +9,9 @@ from typing import Any
 
 from ._errors import UsageError
 
+# Each of these says which columns give a row its geometry.
+GEOMETRY_CHOICES = ("geometry", "x", "box", "lat_lon", "lon_lat", "shape")
+
 # For these, False is the opposite option.
 OPPOSITES = {
     "sync": "no_sync",

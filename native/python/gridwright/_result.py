@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from . import _frames, _native
 from ._inputs import Inputs
-from ._options import as_text, path_text
+from ._options import GEOMETRY_CHOICES, as_text, path_text
 from ._progress import Bar
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ class Result:
         """
         # With any of these, a row's geometry may not be the frame's own, or a new column matters.
         changes = {"select", "group_by", "to_crs", "crs", "left_crs", "near"}
-        changes |= {side + it for side in ("", "left_") for it in ("geometry", "x", "box")}
+        changes |= {side + it for side in ("", "left_") for it in GEOMETRY_CHOICES}
         source = None if changes & self._keywords.keys() else self._inputs.first_geometries()
         return _frames.to_geopandas(*self._collect(numbers_rows=source is not None), source)
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import _native
 from .._errors import InputError, StorageError
-from .._options import as_text, is_from
+from .._options import GEOMETRY_CHOICES, as_text, is_from
 from .._progress import no_bar
 from ._application import SCRATCH, Application
 from ._types import GEOMETRY
@@ -74,7 +74,7 @@ class Sources:
             if GEOMETRY in it.metadata
         }
         primary = [name for name, it in known.items() if it["is_primary"]]
-        choices = {prefix + it for it in ("geometry", "x", "box", "lat_lon", "lon_lat")}
+        choices = {prefix + it for it in GEOMETRY_CHOICES}
         if len(primary) == 1 and not choices & self.keywords.keys():
             self.keywords[prefix + "geometry"] = primary[0]
         if known and not choices & self.keywords.keys():
