@@ -63,7 +63,9 @@ final class HdfsSafetyTest {
   void theDataNodesSyncEveryFile() throws Exception {
     String[] options = {"--cells=20", "--shape=rect"};
     assertTrue(syncsDuring(() -> cluster.job("index", "/0", "/synced", options)) >= 20);
-    assertTrue(syncsDuring(() -> cluster.job("query", "/synced", "/matches")) >= 20);
+    long syncs = syncsDuring(() -> cluster.job("query", "/synced", "/matches"));
+    int parts = cluster.fs.globStatus(new Path("/matches/part-*")).length;
+    assertTrue(parts > 0 && syncs >= parts, syncs + " syncs of " + parts + " parts");
     assertTrue(
         syncsDuring(() -> cluster.gridwright("append", "hdfs:///1", "hdfs:///synced")) >= 20);
     assertEquals(0, syncsDuring(() -> cluster.job("index", "/0", "/quick", "--no-sync", options)));
