@@ -19,6 +19,7 @@ from . import (
     remote,
     results,
     safety,
+    spark,
 )
 from .harness import ROOT, Bench, heading
 
@@ -38,6 +39,7 @@ PARTS = {
     "appends": appends.all_rows,
     "changes": changes.all_rows,
     "python": package.all_rows,
+    "spark": spark.all_rows,
     "jar": jobs.jar,
     "start-up": jobs.start_up,
     "writer": jobs.writer,

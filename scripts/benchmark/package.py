@@ -11,6 +11,10 @@ from .joins import Table, check_counts, generated, join
 ROUNDS = 5
 
 
+def install() -> None:
+    subprocess.run([tool("pip"), "install", "--quiet", ROOT], check=True)
+
+
 def python(*words: str | Path) -> Command:
     return [tool("python"), Path(__file__).with_name("python_peer.py"), *words]
 
@@ -57,7 +61,7 @@ def files(bench: Bench, points: Table, polygons: Table) -> None:
 
 def all_rows(bench: Bench) -> None:
     subprocess.run(duckdb("install"), check=True)
-    subprocess.run([tool("pip"), "install", "--quiet", ROOT], check=True)
+    install()
     points, polygons = generated(bench, "point", 4_000_000), generated(bench, "wkt", 100_000)
     frames(bench, points, polygons)
     files(bench, points, polygons)
