@@ -39,7 +39,6 @@ struct AppendArguments {
 struct Client {
     cluster: ClusterBuild,
     append: Option<Append>,
-    store: Store,
     output: String,
 }
 
@@ -85,15 +84,14 @@ pub fn hand_over(
     output: &str,
     settings: &JObject,
 ) -> Result<jlong> {
-    let files = save(&cluster, store)?;
+    let files = save(&cluster)?;
     configure(settings, store, &files, &cluster.build.staging, &cluster.required_settings)?;
-    Ok(Client { cluster, append, store: store.clone(), output: output.into() }.into_handle())
+    Ok(Client { cluster, append, output: output.into() }.into_handle())
 }
 
 /// Gives the paths of the plan and of the tasks.
-fn save(cluster: &ClusterBuild, store: &Store) -> Result<[String; 2]> {
-    let plan = cluster.scratch_file("plan.json");
-    store.without_sync().write(&plan, &cluster.build.planned.plan.to_json()?)?;
+fn save(cluster: &ClusterBuild) -> Result<[String; 2]> {
+    let plan = cluster.build.save_plan()?;
     cluster.save_tasks()?;
     Ok([plan, cluster.tasks_path()])
 }
@@ -124,20 +122,20 @@ native! {
 
 native! {
     fn replanBuild<'local>(_, client: jlong) -> jboolean {
-        Client::with(client, |Client { cluster, store, .. }| {
-            Ok(cluster.start_again(&Progress::new())? && save(cluster, store).map(|_| true)?)
+        Client::with(client, |Client { cluster, .. }| {
+            Ok(cluster.start_again(&Progress::new())? && save(cluster).map(|_| true)?)
         })
     }
 }
 
 native! {
     fn finishBuild<'local>(env, client: jlong) -> JString<'local> {
-        let appended = Client::with(client, |Client { cluster, append, store, output }| {
+        let appended = Client::with(client, |Client { cluster, append, output }| {
             let Some(append) = append else { return Ok(None) };
             let update = append.finish(&mut cluster.build, &Progress::new())?;
             if update.is_none() {
                 cluster.renew_tasks()?;
-                save(cluster, store)?;
+                save(cluster)?;
             }
             Ok(Some(update.map_or(String::new(), |update| format!("{output}: {update}"))))
         })?;
