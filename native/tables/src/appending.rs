@@ -58,11 +58,7 @@ impl AppendTarget {
             return file.detect_schema(options);
         }
         if let Schema::Table(table) = &self.schema {
-            let chosen = table
-                .source_columns()
-                .iter()
-                .map(|&at| table.fields()[at].name().clone())
-                .collect();
+            let chosen = table.source_names();
             if let Ok(own @ Schema::Table(_)) =
                 file.detect_schema(&ColumnOptions { chosen, ..options.clone() })
             {

@@ -84,9 +84,7 @@ impl Survey {
         );
         let (mut splits, mut preamble) = (Vec::new(), BTreeSet::new());
         let valid = settings.policy.valid.map(|it| it.to_string());
-        let columns = schema.as_table().map_or(Vec::new(), |table| {
-            table.source_columns().iter().map(|&at| table.fields()[at].name().clone()).collect()
-        });
+        let columns = schema.as_table().map_or(Vec::new(), |table| table.source_names());
         let mut surveyed = Vec::new();
         for FoundInput { splits: more_splits, located, index } in found {
             let reading = InputReading {
@@ -324,12 +322,8 @@ impl<'a> Surveyor<'a> {
                     }
                     // Of several geometries, an appended table's is the one that the index has.
                     (Some(_), Schema::Table(table)) if self.columns.chosen.is_empty() => {
-                        let names = table
-                            .source_columns()
-                            .iter()
-                            .map(|&at| table.fields()[at].name().clone());
                         let chosen =
-                            ColumnOptions { chosen: names.collect(), ..self.columns.clone() };
+                            ColumnOptions { chosen: table.source_names(), ..self.columns.clone() };
                         start.locate(schema, self.columns, decided_by).or_else(|error| {
                             start.locate(schema, &chosen, decided_by).or(Err(error))
                         })?

@@ -217,6 +217,11 @@ impl TableSchema {
         }
     }
 
+    /// The names of the columns that give a row its geometry.
+    pub fn source_names(&self) -> Vec<String> {
+        self.source_columns().iter().map(|&at| self.fields()[at].name().clone()).collect()
+    }
+
     /// The same rows with only the columns that give their geometry, and then these.
     pub fn narrowed_to(&self, columns: &[usize]) -> Self {
         let source = match self.source {
@@ -348,11 +353,8 @@ impl TableSchema {
     }
 
     pub(crate) fn geometry_difference(&self, other: &Self) -> Option<String> {
-        let source = |it: &Self| -> Vec<String> {
-            it.source_columns().iter().map(|&at| it.fields()[at].name().clone()).collect()
-        };
-        if source(self) != source(other) {
-            let (own, theirs) = (source(self), source(other));
+        if self.source_names() != other.source_names() {
+            let (own, theirs) = (self.source_names(), other.source_names());
             return Some(format!("the geometry is in {own:?} here, and in {theirs:?} there"));
         }
         let further =
