@@ -1,8 +1,8 @@
 //! Makes an output whole or absent: the index is built beside it and then renamed.
 
 use gridwright_runtime::error::{Error, Result};
-use gridwright_runtime::message;
 use gridwright_runtime::setting::Setting;
+use gridwright_runtime::{message, parallel};
 use gridwright_storage::Entry;
 use gridwright_storage::path::{is_hidden, join, split_name, split_root};
 use gridwright_storage::store::Store;
@@ -10,7 +10,7 @@ use gridwright_storage::{Durability, owner};
 
 use crate::permissions::Permissions;
 use crate::summary::Summary;
-use crate::{names, ownership, scratch};
+use crate::{CALLS_AT_ONCE, names, ownership, scratch};
 
 /// What to do with an output that is there already.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -273,8 +273,22 @@ impl Staging {
     /// Publishes a directory that is no index.
     pub fn publish_files(self) -> Result<()> {
         let entries = self.store.list(&self.dir())?;
+        if self.store.is_object_store(&self.output)? {
+            return self.copy_into_place(entries);
+        }
         self.store.sync_all(&self.dir(), &Vec::from_iter(entries.iter().map(|it| &it.name)))?;
         self.put_in_place()
+    }
+
+    /// An object store cannot rename a directory, so only the marker, which comes last, says that it is whole.
+    fn copy_into_place(&self, mut entries: Vec<Entry>) -> Result<()> {
+        self.check_replaceable()?;
+        let (store, dir, output) = (&self.store, &self.dir(), &self.output);
+        entries.retain(|it| it.name != names::SUCCESS);
+        parallel::map(CALLS_AT_ONCE, &entries, |it| {
+            store.rename(&join(dir, &it.name), &join(output, &it.name))
+        })?;
+        store.write(&join(output, names::SUCCESS), b"")
     }
 }
 

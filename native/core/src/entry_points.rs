@@ -74,7 +74,7 @@ pub fn delete(
     options: &DeleteOptions,
     progress: &Progress,
 ) -> Result<Update> {
-    gridwright_jobs::delete::delete(store, dir, &options.settings(), progress)
+    gridwright_jobs::delete::delete(store, dir, &options.settings(), None, progress)
 }
 
 /// Merges each cell's files, and splits the cells that have outgrown the block size.
@@ -84,5 +84,5 @@ pub fn compact(
     options: &CompactOptions,
     progress: &Progress,
 ) -> Result<Update> {
-    compaction::compact(store, dir, &options.settings(), progress)
+    compaction::compact(store, dir, &options.settings(), None, progress)
 }

@@ -103,13 +103,18 @@ pub mod frontend {
     pub use gridwright_jobs::build::mapper::Mapper;
     pub use gridwright_jobs::build::plan::{Plan, ReduceTask};
     pub use gridwright_jobs::build::planning::Planned;
+    pub use gridwright_jobs::build::saved_cells::saved_cells;
     pub use gridwright_jobs::build::shuffle::{MapOutput, Shuffle};
+    pub use gridwright_jobs::change_task::run_change_task;
     pub use gridwright_jobs::commit::{commit, commit_unmarked};
     pub use gridwright_jobs::compact::choice::needs_compaction;
+    pub use gridwright_jobs::compact::compact;
+    pub use gridwright_jobs::delete::delete;
     pub use gridwright_jobs::query::plan::scan_tasks;
     pub use gridwright_jobs::result_job::streamed::{StreamedJob, StreamedJoin, TaskSizes};
     pub use gridwright_jobs::sample::sample_of;
     pub use gridwright_jobs::skipped_report::report_skipped;
+    pub use gridwright_jobs::steps::cluster::{Cluster, ClusterStep};
     pub use gridwright_records::batch::SetAside;
     pub use gridwright_records::block::Destination;
     pub use gridwright_text::pipe::for_each_line;

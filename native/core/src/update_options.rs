@@ -104,7 +104,8 @@ impl DeleteOptions {
         parse_options(args)
     }
 
-    pub(crate) fn settings(&self) -> DeleteSettings {
+    #[doc(hidden)]
+    pub fn settings(&self) -> DeleteSettings {
         let types = self.types.iter().flat_map(|it| it.0.clone()).collect();
         let records = RecordSettings {
             columns: ColumnOptions {
@@ -156,7 +157,8 @@ impl CompactOptions {
         parse_options(args)
     }
 
-    pub(crate) fn settings(&self) -> CompactSettings {
+    #[doc(hidden)]
+    pub fn settings(&self) -> CompactSettings {
         let records = RecordSettings {
             compress: self.compress,
             memory: self.memory,

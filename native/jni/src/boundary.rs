@@ -41,6 +41,7 @@ pub fn to_io(error: jni::errors::Error) -> io::Error {
                     io::ErrorKind::PermissionDenied
                 }
                 Some("FileNotFoundException" | "NoSuchFileException") => io::ErrorKind::NotFound,
+                Some("FileAlreadyExistsException") => io::ErrorKind::AlreadyExists,
                 _ => io::ErrorKind::Other,
             };
             io::Error::new(kind, Thrown { exception, description: format!("{name}: {msg}") })

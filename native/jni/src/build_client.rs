@@ -1,18 +1,19 @@
 //! The client of the jar's `index` and `append` jobs.
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::Parser;
 use gridwright_core::frontend::{
-    Append, AppendPlan, Build, ClusterBuild, Durability, JobOptions, MapTask, Staging, scheme,
+    Append, AppendPlan, Build, ClusterBuild, Durability, JobOptions, MapTask, Staging,
 };
-use gridwright_core::{AppendOptions, Error, Progress, Store};
+use gridwright_core::{AppendOptions, Progress, Store};
 use jni::objects::{JObject, JString};
 use jni::sys::{jboolean, jlong};
 
 use crate::boundary::{Result, native};
 use crate::handles::Held;
 use crate::java::{Strings, add_split, put_setting, strings};
-use crate::settings::{JobConfiguration, OUTPUT_DIRECTORY, parse_command};
-use crate::storage::store;
+use crate::map_jobs::MapJobs;
+use crate::settings::{JobConfiguration, OUTPUT_DIRECTORY, parse_arguments};
+use crate::storage::{check_can_commit, index_to_change, store};
 
 /// Builds an index with a MapReduce job. A path with no scheme is on fs.defaultFS.
 #[derive(Parser)]
@@ -48,9 +49,9 @@ impl Held for Client {
 
 native! {
     fn planBuild<'local>(env, storage: JObject<'local>, args: Strings<'local>, settings: JObject<'local>) -> jlong {
-        let matches = parse_command(Arguments::command(), "index", strings(env, &args)?)?;
-        let Arguments { job } = Arguments::from_arg_matches(&matches).map_err(|error| Error::Bug(error.to_string()))?;
+        let Arguments { job } = parse_arguments("index", strings(env, &args)?)?;
         let (store, (inputs, output)) = (store(env, &storage)?, job.split()?);
+        check_can_commit(env, &storage, output)?;
         let build = Build::begin(&store, inputs, output, &job.options.settings(), &Progress::new())?;
         hand_over(ClusterBuild::new(build, job.reducers, &JobConfiguration(&storage))?, None, &store, output, &settings)
     }
@@ -58,12 +59,9 @@ native! {
 
 native! {
     fn planAppend<'local>(env, storage: JObject<'local>, args: Strings<'local>, settings: JObject<'local>) -> jlong {
-        let matches = parse_command(AppendArguments::command(), "append", strings(env, &args)?)?;
-        let AppendArguments { job } = AppendArguments::from_arg_matches(&matches).map_err(|error| Error::Bug(error.to_string()))?;
+        let AppendArguments { job } = parse_arguments("append", strings(env, &args)?)?;
         let (store, (inputs, index)) = (store(env, &storage)?, job.split()?);
-        // Hadoop's local file system has no hard links, and copies a file where a rename fails.
-        let dir = store.resolve(index)?;
-        let own_store = if scheme(&dir) == Some("file") { Store::local() } else { store.clone() };
+        let (own_store, dir) = index_to_change(env, &storage, index)?;
         let mut append = Append::open(&own_store, &dir, job.options.settings())?;
         let build = match append.plan(&store, inputs, &Progress::new())? {
             AppendPlan::ToRun(build) => *build,
@@ -129,10 +127,11 @@ native! {
 }
 
 native! {
-    fn finishBuild<'local>(env, client: jlong) -> JString<'local> {
+    fn finishBuild<'local>(env, storage: JObject<'local>, client: jlong, runner: JObject<'local>) -> JString<'local> {
+        let jobs = MapJobs { store: store(env, &storage)?, hadoop: JobConfiguration(&storage), runner: &runner };
         let appended = Client::with(client, |Client { cluster, append, output }| {
             let Some(append) = append else { return Ok(None) };
-            let update = append.finish(&mut cluster.build, &Progress::new())?;
+            let update = append.finish(&mut cluster.build, &jobs, &Progress::new())?;
             if update.is_none() {
                 cluster.renew_tasks()?;
                 save(cluster)?;

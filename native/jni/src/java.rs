@@ -66,7 +66,7 @@ pub fn strings(env: &mut Env, array: &Strings) -> JniResult<Vec<String>> {
     (0..array.len(env)?).map(element).collect()
 }
 
-pub fn new_strings<'local>(env: &mut Env<'local>, texts: &[String]) -> Result<Strings<'local>> {
+pub fn new_strings<'local>(env: &mut Env<'local>, texts: &[String]) -> JniResult<Strings<'local>> {
     let array = Strings::new(env, texts.len(), JString::null())?;
     for (at, text) in texts.iter().enumerate() {
         env.with_local_frame(1, |env| {

@@ -13,10 +13,11 @@ mod batch;
 mod boundary;
 mod build_client;
 mod build_tasks;
+mod changes;
 mod handles;
 mod java;
-
 mod logging;
+mod map_jobs;
 mod query;
 mod result_job;
 mod settings;

@@ -6,17 +6,17 @@ use std::time::{Duration, Instant};
 use clap::Parser;
 use gridwright_core::frontend::{
     Build, ClusterBuild, HadoopSettings, JobOutcome, JoinOptions, MapTask, QueryOptions, ResultJob,
-    Staging, TaskPlan, join, lock, settings_for_reading, usage_error,
+    Staging, TaskPlan, join, lock, settings_for_reading,
 };
 use gridwright_core::{Error, JoinSummary};
 use jni::objects::{JObject, JString};
 use jni::sys::{jint, jlong};
 
-use crate::boundary::{Result, native};
+use crate::boundary::native;
 use crate::build_client::{configure, hand_over};
 use crate::handles::Held;
 use crate::java::{Strings, count, deliver, put_setting, read_counter, report, strings};
-use crate::settings::{JobConfiguration, parse_command};
+use crate::settings::{JobConfiguration, parse_arguments};
 use crate::storage::store;
 
 /// Writes the records that pass a filter, with a MapReduce job.
@@ -47,10 +47,6 @@ struct JoinArguments {
     output: Option<String>,
 }
 
-fn parse<T: Parser>(name: &str, args: Vec<String>) -> Result<T> {
-    Ok(T::from_arg_matches(&parse_command(T::command(), name, args)?).map_err(usage_error)?)
-}
-
 struct Client {
     /// Until its tasks have ended.
     job: Option<ResultJob>,
@@ -76,7 +72,7 @@ fn has_ended() -> Error {
 
 native! {
     fn planQuery<'local>(env, storage: JObject<'local>, args: Strings<'local>) -> jlong {
-        let QueryArguments { options, output } = parse("query", strings(env, &args)?)?;
+        let QueryArguments { options, output } = parse_arguments("query", strings(env, &args)?)?;
         let (scan, split_size) = (options.scan(&store(env, &storage)?, None), JobConfiguration(&storage).split_size()?);
         Ok(Client::new(ResultJob::of_query(&scan, options.result.job_output(output.clone())?, split_size)?, output).into_handle())
     }
@@ -84,7 +80,7 @@ native! {
 
 native! {
     fn planJoin<'local>(env, storage: JObject<'local>, args: Strings<'local>) -> jlong {
-        let JoinArguments { options, output } = parse("join", strings(env, &args)?)?;
+        let JoinArguments { options, output } = parse_arguments("join", strings(env, &args)?)?;
         let job = ResultJob::of_join(&options.join(&store(env, &storage)?), options.result.job_output(output.clone())?)?;
         Ok(Client::new(job, output).into_handle())
     }

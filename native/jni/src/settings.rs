@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use clap::Args;
+use clap::{Args, Parser};
 use gridwright_core::frontend::{
     FilterOptions, HadoopSettings, from_settings, respell, usage_error,
 };
@@ -84,6 +84,10 @@ impl Settings {
             Some(kind) => WriterOptions::new(kind.parse()?, cells),
             None => WriterOptions::of_default_kind(cells),
         };
+        let options = match self.get("internal.partitioning") {
+            Some(json) => options.with_planned_cells(json)?,
+            None => options,
+        };
         Ok(options.records(self.options::<RecordOptions>()?))
     }
 
@@ -106,7 +110,11 @@ impl Settings {
     }
 }
 
-/// A `CellInfo` as text: `id,x1,y1,x2,y2`.
+/// That of a `CellInfo`: `id,x1,y1,x2,y2`.
+pub fn cell_as_text(cell: &Cell) -> String {
+    format!("{},{}", cell.id, cell.bounds)
+}
+
 fn parse_cell(text: &str) -> Result<Cell> {
     let cell = text
         .split_once(',')
@@ -120,12 +128,8 @@ fn parse_cell(text: &str) -> Result<Cell> {
 }
 
 /// Parses the arguments that follow one of the jar's commands.
-pub fn parse_command(
-    command: clap::Command,
-    name: &str,
-    args: Vec<String>,
-) -> Result<clap::ArgMatches> {
+pub fn parse_arguments<T: Parser>(name: &str, args: Vec<String>) -> Result<T> {
     let words = respell(std::iter::once(name.into()).chain(args));
-    let parsed = command.no_binary_name(true).try_get_matches_from(&words[1..]);
-    Ok(parsed.map_err(usage_error)?)
+    let matches = T::command().no_binary_name(true).try_get_matches_from(&words[1..]);
+    Ok(matches.and_then(|it| T::from_arg_matches(&it)).map_err(usage_error)?)
 }

@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use gridwright_core::Store;
 use gridwright_core::frontend::{
-    Access, AccessChange, Durability, Entry, FileReader, FileWriter, LocalStorage, Stamp, Storage,
-    StorageKind,
+    Access, AccessChange, Durability, Entry, FileReader, FileWriter, Fill, LocalStorage, Stamp,
+    Storage, StorageKind,
 };
+use gridwright_core::{Error, Store};
+use gridwright_s3::S3;
 use jni::objects::{JObject, JString};
 use jni::signature::MethodSignature;
 use jni::strings::JNIStr;
@@ -27,14 +28,62 @@ struct HadoopStorage {
 }
 
 pub fn store(env: &mut Env, storage: &JObject) -> Result<Store> {
-    let dir = env
-        .call_method(storage, jni_str!("spillDirectory"), jni_sig!("()Ljava/lang/String;"), &[])?
-        .l()?;
-    let spill_dir = env.cast_local::<JString>(dir)?.try_to_string(env)?.into();
-    Ok(Store::new(HadoopStorage { java: env.new_global_ref(storage)?, spill_dir }))
+    HadoopStorage::of(env, storage).map(Store::new)
+}
+
+pub fn is_local(env: &mut Env, storage: &JObject, path: &str) -> Result<bool> {
+    Ok(HadoopStorage::of(env, storage)?.is_local(path))
+}
+
+/// Fails now, and not after the job, if the commit will need our own S3 client and that cannot reach the bucket.
+pub fn check_can_commit(env: &mut Env, storage: &JObject, dir: &str) -> Result<()> {
+    let reach = |(client, path): (S3, String)| client.status(&path).map(drop);
+    let own =
+        HadoopStorage::of(env, storage)?.own_s3_client(dir).map_err(Error::io("look up", dir))?;
+    own.map_or(Ok(()), reach).map_err(|cause| {
+        let remedy = "set fs.s3a.endpoint and fs.s3a.endpoint.region, or use Hadoop 3.4.2 or later";
+        let problem =
+            "this S3A cannot create a file only if it is absent, and gridwright's own client fails";
+        Error::input(dir, format!("{problem}: {cause}; {remedy}")).into()
+    })
+}
+
+/// The store through which a client changes the index, and its path on every node.
+pub fn index_to_change(env: &mut Env, storage: &JObject, index: &str) -> Result<(Store, String)> {
+    check_can_commit(env, storage, index)?;
+    let hadoop = HadoopStorage::of(env, storage)?;
+    let (is_local, store) = (hadoop.is_local(index), Store::new(hadoop));
+    let dir = store.resolve(index)?;
+    // Hadoop's local file system has no hard links, and copies a file where a rename fails.
+    Ok((if is_local { Store::local() } else { store }, dir))
 }
 
 impl HadoopStorage {
+    fn of(env: &mut Env, storage: &JObject) -> Result<Self> {
+        let dir = env
+            .call_method(
+                storage,
+                jni_str!("spillDirectory"),
+                jni_sig!("()Ljava/lang/String;"),
+                &[],
+            )?
+            .l()?;
+        let spill_dir = env.cast_local::<JString>(dir)?.try_to_string(env)?.into();
+        Ok(Self { java: env.new_global_ref(storage)?, spill_dir })
+    }
+
+    fn test(&self, method: &JNIStr, path: &str) -> io::Result<bool> {
+        self.invoke((method, jni_sig!("(Ljava/lang/String;)Z")), &[path], |_, result| result.z())
+    }
+
+    /// For a path on an S3A that has no conditional create. It also gives the path as that client takes it.
+    fn own_s3_client(&self, path: &str) -> io::Result<Option<(S3, String)>> {
+        let settings = self.fields(jni_str!("settingsForOwnS3Client"), path)?;
+        let pairs = settings.as_chunks().0.iter().map(|[key, value]| (key.clone(), value.clone()));
+        let client = || Ok((S3::with_settings(pairs.collect()), self.resolve(path)?));
+        (!settings.is_empty()).then(client).transpose()
+    }
+
     fn invoke<T>(
         &self,
         (name, signature): (&JNIStr, MethodSignature),
@@ -137,11 +186,7 @@ impl Storage for HadoopStorage {
     }
 
     fn is_closed(&self, path: &str) -> io::Result<bool> {
-        self.invoke(
-            (jni_str!("isClosed"), jni_sig!("(Ljava/lang/String;)Z")),
-            &[path],
-            |_, result| result.z(),
-        )
+        self.test(jni_str!("isClosed"), path)
     }
 
     fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>> {
@@ -214,15 +259,30 @@ impl Storage for HadoopStorage {
     }
 
     fn kind(&self, path: &str) -> io::Result<StorageKind> {
-        let is_hdfs = self.invoke(
-            (jni_str!("isHdfs"), jni_sig!("(Ljava/lang/String;)Z")),
-            &[path],
-            |_, result| result.z(),
-        )?;
-        Ok(if is_hdfs { StorageKind::FileSystem } else { StorageKind::Unknown })
+        if self.test(jni_str!("isHdfs"), path)? {
+            return Ok(StorageKind::FileSystem);
+        }
+        let is_s3a = self.test(jni_str!("isS3a"), path)?;
+        Ok(if is_s3a { StorageKind::ObjectStore } else { StorageKind::Unknown })
+    }
+
+    fn put_if_absent(&self, path: &str, fill: Fill) -> io::Result<bool> {
+        if let Some((client, path)) = self.own_s3_client(path)? {
+            return client.put_if_absent(&path, fill);
+        }
+        match fill(self.stream(jni_str!("createIfAbsent"), path)?) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            put => put.map(|()| true),
+        }
     }
 
     fn rename_if_absent(&self, from: &str, to: &str) -> io::Result<bool> {
+        if self.kind(to)? == StorageKind::ObjectStore {
+            let bytes = self.read(from, None)?;
+            return self.put_if_absent(to, &mut |mut file| {
+                file.write_all(&bytes).and_then(|()| file.finish())
+            });
+        }
         self.invoke(
             (jni_str!("renameIfAbsent"), jni_sig!("(Ljava/lang/String;Ljava/lang/String;)Z")),
             &[from, to],
@@ -259,9 +319,9 @@ struct Stream {
 }
 
 impl Stream {
-    fn close(&mut self) -> io::Result<()> {
+    fn end(&mut self, method: &JNIStr) -> io::Result<()> {
         self.is_open = false;
-        call(|env| env.call_method(&self.java, jni_str!("close"), jni_sig!("()V"), &[]).map(drop))
+        call(|env| env.call_method(&self.java, method, jni_sig!("()V"), &[]).map(drop))
     }
 }
 
@@ -311,7 +371,7 @@ impl Write for Stream {
 
 impl FileWriter for Stream {
     fn finish(mut self: Box<Self>) -> io::Result<()> {
-        self.close()
+        self.end(jni_str!("close"))
     }
 }
 
@@ -319,7 +379,7 @@ impl Drop for Stream {
     /// This is a reader, or the file of a run that has failed already.
     fn drop(&mut self) {
         if self.is_open
-            && let Err(error) = self.close()
+            && let Err(error) = self.end(jni_str!("abandon"))
         {
             log::warn!("closing a file that is no longer needed failed: {error}");
         }

@@ -1,6 +1,8 @@
 //! `GridRecordWriter`, its grids and its committer.
 
-use gridwright_core::frontend::{Destination, HadoopSettings, SyncOptions, abort, commit};
+use gridwright_core::frontend::{
+    Destination, HadoopSettings, SyncOptions, abort, commit, saved_cells,
+};
 use gridwright_core::{Cell, Error, GridRecordWriter, Rect};
 use jni::objects::{JByteBuffer, JObject, JString};
 use jni::sys::{jint, jlong};
@@ -9,7 +11,7 @@ use crate::batch::{Batch, Target};
 use crate::boundary::{Result, native, with_properties};
 use crate::handles::Held;
 use crate::java::{Strings, bytes, new_strings, report};
-use crate::settings::{JobConfiguration, Settings};
+use crate::settings::{JobConfiguration, Settings, cell_as_text};
 use crate::storage::store;
 
 impl Held for GridRecordWriter {
@@ -107,7 +109,7 @@ fn parse_extent(text: String) -> Result<Rect> {
 native! {
     fn gridCells<'local>(env, extent: JString<'local>, columns: jint, rows: jint) -> Strings<'local> {
         let cells = Cell::grid(parse_extent(extent.try_to_string(env)?)?, columns.max(0) as usize, rows.max(0) as usize)?;
-        new_strings(env, &cells.iter().map(|cell| format!("{},{}", cell.id, cell.bounds)).collect::<Vec<_>>())
+        Ok(new_strings(env, &Vec::from_iter(cells.iter().map(cell_as_text)))?)
     }
 }
 
@@ -116,5 +118,14 @@ native! {
         let extent = parse_extent(extent.try_to_string(env)?)?;
         let (columns, rows) = Cell::grid_shape(extent, cells.max(1) as usize);
         Ok(env.new_string(format!("{columns},{rows},{extent}"))?)
+    }
+}
+
+native! {
+    fn savedCells<'local>(env, storage: JObject<'local>, path: JString<'local>) -> Strings<'local> {
+        let saved = saved_cells(&store(env, &storage)?, &path.try_to_string(env)?)?;
+        let json = serde_json::to_string(&saved).map_err(|cause| Error::Bug(cause.to_string()))?;
+        let texts = [saved.sindex.to_string(), json].into_iter().chain(saved.cells.iter().map(cell_as_text));
+        Ok(new_strings(env, &Vec::from_iter(texts))?)
     }
 }

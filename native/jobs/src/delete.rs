@@ -20,6 +20,8 @@ use crate::retry::until_unraced;
 use crate::revision::index_file::IndexFile;
 use crate::revision::matches::Matches;
 use crate::revision::{Readiness, Revision};
+use crate::steps::cluster::Cluster;
+use crate::steps::workers::Workers;
 
 #[derive(Debug, Clone)]
 pub struct DeleteSettings {
@@ -67,6 +69,7 @@ pub fn delete(
     store: &Store,
     dir: &str,
     settings: &DeleteSettings,
+    cluster: Option<&dyn Cluster>,
     progress: &Progress,
 ) -> Result<Update> {
     settings.check()?;
@@ -74,17 +77,24 @@ pub fn delete(
         &settings.build.records.clauses.parse()?,
         &store.limited_to(settings.build.records.durability),
     );
-    until_unraced(store, dir, progress, |index| delete_from(index, settings, clauses, progress))
+    until_unraced(store, dir, progress, |index| {
+        delete_from(
+            index,
+            settings,
+            clauses,
+            &Workers::new(index, &settings.build, cluster, progress),
+        )
+    })
 }
 
 fn delete_from(
     index: &Snapshot,
     settings: &DeleteSettings,
     clauses: &ParsedClauses,
-    progress: &Progress,
+    workers: &Workers,
 ) -> Result<Update> {
-    let (DeleteSettings { search, only_counts, build }, columns) =
-        (settings, &settings.build.records.columns);
+    let DeleteSettings { search, only_counts, build } = settings;
+    let (columns, progress) = (&build.records.columns, workers.progress);
     let unreadable = || {
         Error::input(
             index.dir(),
@@ -100,14 +110,9 @@ fn delete_from(
         return Err(Error::Changed(index.dir().into()));
     }
     let files = IndexFile::all_of(index)?;
-    let matches = Matches::plan(
-        (described.as_ref().unwrap_or(index), &files),
-        search,
-        clauses,
-        build.threads,
-        progress,
-    )?;
-    let mut revision = Revision::new(build, matches.map(|it| Box::new(it) as _), true, progress);
+    let matches =
+        Matches::plan(described.as_ref().unwrap_or(index), &files, search, clauses, progress)?;
+    let mut revision = Revision::new(workers, matches.map(|it| Box::new(it) as _), true);
     let (found, untested) =
         (revision.mark(&files)?.total(), count_malformed(index, &files, &schema, progress)?);
     let mut update = match found {

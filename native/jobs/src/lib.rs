@@ -4,7 +4,9 @@
 #![forbid(unsafe_code)]
 
 pub mod append;
+mod attempt_dir;
 pub mod build;
+pub mod change_task;
 pub mod commit;
 pub mod compact;
 mod dataset;
@@ -23,5 +25,6 @@ mod retry;
 mod revision;
 pub mod sample;
 pub mod skipped_report;
+pub mod steps;
 pub mod verify;
 pub mod writer;

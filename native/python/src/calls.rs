@@ -63,7 +63,7 @@ pub fn index(
 /// The fields of the package's `Update`.
 pub type UpdateFields = HashMap<&'static str, Py<PyAny>>;
 
-fn change(
+pub fn change(
     dir: String,
     show: &Bound<PyAny>,
     work: impl FnOnce(&str, &Progress) -> Result<Update> + Send + 'static,

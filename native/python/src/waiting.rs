@@ -1,5 +1,6 @@
 //! How a thread of Python's waits for the engine.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::thread;
@@ -25,6 +26,31 @@ pub fn tick(py: Python, progress: &Progress, show: Option<&Bound<PyAny>>) -> PyR
     show.map_or(Ok(()), |it| it.call1(progress.bytes()).map(drop))
 }
 
+type Call = Box<dyn FnOnce(Python) -> PyResult<()> + Send>;
+
+enum Event<T> {
+    Call(Call),
+    Done(Result<T>),
+}
+
+/// Sends a call to the thread that waits.
+type Caller = Box<dyn Fn(Call)>;
+
+thread_local! {
+    static CALLER: RefCell<Option<Caller>> = const { RefCell::new(None) };
+}
+
+/// For the work of `run`. Spark keeps a job's group and pool with the caller's own thread, so that must start it.
+/// An exception interrupts the work, and is raised as it is.
+pub fn call_on_waiting_thread<T: Send + 'static>(
+    call: impl FnOnce(Python) -> PyResult<T> + Send + 'static,
+) -> Result<T> {
+    let (sender, receiver) = sync_channel(1);
+    let call: Call = Box::new(move |py| call(py).map(|it| _ = sender.send(it)));
+    CALLER.with_borrow(|caller| caller.as_ref().map(|send| send(call)));
+    receiver.recv().map_err(|_| Error::Interrupted)
+}
+
 /// Runs `work` on a thread of its own.
 pub fn run<T: Send + 'static>(
     show: &Bound<PyAny>,
@@ -35,10 +61,12 @@ pub fn run<T: Send + 'static>(
     logging::start();
     let ((sender, mut receiver), shared) = (sync_channel(1), progress.clone());
     let whole = move || {
+        let for_calls = sender.clone();
+        CALLER.set(Some(Box::new(move |call| _ = for_calls.send(Event::Call(call)))));
         let outcome = catching_panics(|| work(&shared));
         drop(at_work);
         // Nobody waits for work that was interrupted and is late.
-        _ = sender.send(outcome);
+        _ = sender.send(Event::Done(outcome));
     };
     // The executable plans on its main thread, whose stack has this size.
     let spawned = thread::Builder::new().name("gridwright".into()).stack_size(8 * MIB).spawn(whole);
@@ -48,16 +76,17 @@ pub fn run<T: Send + 'static>(
         py.detach(move || receiver.recv_timeout(time))
     };
     let outcome = loop {
-        match wait(TICK) {
-            Ok(outcome) => break outcome,
+        let called = match wait(TICK) {
+            Ok(Event::Done(outcome)) => break outcome,
+            Ok(Event::Call(call)) => call(py),
             Err(RecvTimeoutError::Disconnected) => {
                 break Err(Error::Bug("a thread has ended without a result".into()));
             }
-            Err(RecvTimeoutError::Timeout) => {}
-        }
-        if let Err(raised) = tick(py, &progress, Some(show)) {
+            Err(RecvTimeoutError::Timeout) => Ok(()),
+        };
+        if let Err(raised) = called.and_then(|()| tick(py, &progress, Some(show))) {
             progress.interrupt();
-            if let Ok(Ok(_)) = wait(GRACE) {
+            if let Ok(Event::Done(Ok(_))) = wait(GRACE) {
                 log::warn!("the work was interrupted too late, and is complete");
             }
             return logging::flush_log(py).and(Err(raised));

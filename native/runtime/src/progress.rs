@@ -12,6 +12,7 @@ pub struct Progress {
     done: AtomicU64,
     total: AtomicU64,
     interrupted: AtomicBool,
+    has_worked: AtomicBool,
 }
 
 impl Progress {
@@ -21,6 +22,7 @@ impl Progress {
             done: AtomicU64::new(0),
             total: AtomicU64::new(0),
             interrupted: AtomicBool::new(false),
+            has_worked: AtomicBool::new(false),
         }
     }
 
@@ -36,7 +38,17 @@ impl Progress {
 
     /// Fails once the run has been interrupted.
     pub fn check(&self) -> Result<()> {
+        // Most calls only read, so the threads do not fight over the flag.
+        if !self.has_worked.load(Relaxed) {
+            self.has_worked.store(true, Relaxed);
+        }
         if self.interrupted.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    /// Whether the run has done a piece of work since this was last asked.
+    #[doc(hidden)]
+    pub fn has_worked(&self) -> bool {
+        self.has_worked.swap(false, Relaxed)
     }
 
     /// After an interruption, a stream's failure is only its consequence.

@@ -1,9 +1,11 @@
 //! The settings that an error may name. Each front spells them in its own way.
 
+use serde::{Deserialize, Serialize};
+
 use crate::side::Side;
 
 /// Something that a user can set.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Setting {
     X,
@@ -151,7 +153,7 @@ impl Setting {
 }
 
 /// A setting as a message names it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct NamedSetting {
     pub setting: Setting,

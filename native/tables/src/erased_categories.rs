@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use arrow_array::Array;
 use arrow_schema::{DataType, Field};
 use gridwright_runtime::error::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::rows::columns::texts;
 use crate::rows::schema::TableSchema;
@@ -14,12 +15,25 @@ use crate::types::carried::is_text;
 use crate::types::categories;
 
 /// By the names of their columns.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Categories(pub(crate) BTreeMap<String, BTreeSet<String>>);
 
 impl Categories {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn add_all(&mut self, other: Self) {
+        for (column, values) in other.0 {
+            self.0.entry(column).or_default().extend(values);
+        }
+    }
+
+    pub fn keep_only(&mut self, other: &Self) {
+        self.0.retain(|column, values| {
+            values.retain(|value| other.0.get(column).is_some_and(|it| it.contains(value)));
+            !values.is_empty()
+        });
     }
 
     /// Adds those of the rows whose places are chosen. They were read with `table`, which `only_categories` gave.

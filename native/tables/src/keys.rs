@@ -14,12 +14,14 @@ use gridwright_text::column_options::column_number;
 use gridwright_text::json_keys::json_string;
 use gridwright_text::layout::Layout;
 use gridwright_text::layout::columns::Columns;
+use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
 use crate::schema::Schema;
 use crate::stored_rows::StoredRows;
 use crate::types::carried::plain_type;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct KeyColumns {
     /// As an expression has them.
     pub names: Vec<String>,

@@ -26,8 +26,6 @@ pub fn run(store: &Store, Args { index, options }: &Args) -> anyhow::Result<()> 
         console::say(format!("{index}, after {:.2} s: {update}", started.elapsed().as_secs_f64()));
         return Ok(());
     }
-    if update.untested > 0 {
-        console::say(format!("{} malformed records in _skipped cannot be tested", update.untested));
-    }
+    update.note_on_untested().into_iter().for_each(console::say);
     Ok(console::print(format!("{}\n", update.deleted))?)
 }

@@ -107,7 +107,7 @@ impl Delta {
         self.checksums.extend(part.checksums);
     }
 
-    fn added(&self) -> impl Iterator<Item = &String> {
+    pub fn added(&self) -> impl Iterator<Item = &String> {
         let unplaced = self.unplaced.iter().map(|file| &file.name);
         let records =
             self.files.iter().map(|file| &file.name).chain(unplaced).chain(&self.skipped_files);

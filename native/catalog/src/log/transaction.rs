@@ -73,10 +73,16 @@ impl Snapshot {
         if self.store.kind(dir)? == StorageKind::Unknown {
             let problem =
                 "its file system cannot promise that only one of two writers creates a file";
-            return Err(Error::input(dir, format!("{problem}; for S3, use the executable")));
+            return Err(Error::input(dir, format!("{problem}; local disks, HDFS and S3A can")));
         }
         state.partitioning.check().map_err(|cause| Error::damaged(dir, cause))?;
         Ok(state)
+    }
+
+    /// A private directory in the index, which every node that reads the index sees too.
+    pub fn make_scratch(&self) -> Result<Staging> {
+        let permissions = Permissions::of(&self.store, self.dir(), &self.listing)?;
+        Staging::inside(&self.store, self.dir(), &names::new_commit_id(), &permissions)
     }
 }
 

@@ -101,7 +101,6 @@ impl Update {
             (self.deleted, "rows deleted"),
             (self.replaced, "rows replaced"),
             (self.cleared, "records that had been set aside are cleared"),
-            (self.untested, "malformed records in _skipped cannot be tested, and stay"),
         ];
         lines.extend(
             counts
@@ -109,7 +108,15 @@ impl Update {
                 .filter(|it| it.0 > 0)
                 .map(|(count, what)| message![count, " ", what]),
         );
+        lines.extend(self.note_on_untested().map(Message::from));
         Message::join(lines, "\n")
+    }
+
+    #[doc(hidden)]
+    pub fn note_on_untested(&self) -> Option<String> {
+        let count = self.untested;
+        (count > 0)
+            .then(|| format!("{count} malformed records in _skipped cannot be tested, and stay"))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The engine, through its public interface, on real files.
 
 mod appends;
+mod cluster_changes;
 mod csv;
 mod damage;
 mod durability;

@@ -36,6 +36,8 @@ use crate::revision::index_file::IndexFile;
 use crate::revision::keys::NewKeys;
 use crate::revision::marks::Marker;
 use crate::revision::{Readiness, Revision};
+use crate::steps::cluster::Cluster;
+use crate::steps::workers::Workers;
 
 #[derive(Debug, Clone)]
 pub struct AppendSettings {
@@ -198,17 +200,23 @@ impl Append {
         };
         let mut run = || loop {
             let fragment = build.run_tasks(self.settings.build.threads, progress)?;
-            if let Some(update) = self.commit(&mut build, Some(fragment), progress)? {
+            if let Some(update) = self.commit(&mut build, Some(fragment), None, progress)? {
                 return Ok(update);
             }
         };
         run().map_err(|error| self.explain(error))
     }
 
-    /// Commits what a job's reducers have written. `None` if the index's cells or types have changed:
+    /// Commits what a job's reducers have written, and has the cluster revise the old files. `None`
+    /// if the index's cells or types have changed:
     /// the build then has a new plan, and is to run again.
-    pub fn finish(&self, build: &mut Build, progress: &Progress) -> Result<Option<Update>> {
-        self.commit(build, None, progress).map_err(|error| self.explain(error))
+    pub fn finish(
+        &self,
+        build: &mut Build,
+        cluster: &dyn Cluster,
+        progress: &Progress,
+    ) -> Result<Option<Update>> {
+        self.commit(build, None, Some(cluster), progress).map_err(|error| self.explain(error))
     }
 
     fn explain(&self, error: Error) -> Error {
@@ -218,33 +226,35 @@ impl Append {
         }
     }
 
-    /// Those of the files that it has written, which have so many rows, and this schema.
-    fn new_keys<'a>(
+    /// Those of the files that it has written, which `part` describes.
+    fn new_keys(
         &self,
         build: &Build,
-        written: (&[IndexFile], u64),
+        part: &Manifest,
         schema: &Schema,
-        progress: &'a Progress,
-    ) -> Result<Box<dyn Marker + 'a>> {
-        let (store, planned) = (&build.store, &build.planned);
+        workers: &Workers,
+    ) -> Result<Box<dyn Marker>> {
         let refuse = &|columns: &KeyColumns, values| {
-            bad_keys::refusal(store, planned, &columns.names, values, progress)
+            bad_keys::refusal(
+                &build.store,
+                &build.planned,
+                &columns.names,
+                values,
+                workers.progress,
+            )
         };
+        let is_staged = build.transaction.as_ref().is_some_and(Transaction::is_staged);
+        let files =
+            IndexFile::uncommitted(&self.index.store, &build.files_dir(), part.clone(), is_staged)?;
         let columns = KeyColumns::new(schema, &self.settings.key)?;
-        Ok(Box::new(NewKeys::read(
-            &self.index.store,
-            written,
-            columns,
-            &self.settings.build,
-            progress,
-            refuse,
-        )?))
+        Ok(Box::new(NewKeys::read(&files, part.indexed + part.skipped, columns, workers, refuse)?))
     }
 
     fn commit(
         &self,
         build: &mut Build,
         fragment: Option<Fragment>,
+        cluster: Option<&dyn Cluster>,
         progress: &Progress,
     ) -> Result<Option<Update>> {
         let (part, mut inputs) = proved_part(&self.index.store, &build.files_dir(), fragment)?;
@@ -274,14 +284,10 @@ impl Append {
             },
             ..Delta::default()
         };
-        let is_staged = build.transaction.as_ref().is_some_and(Transaction::is_staged);
-        let keyed = (!self.settings.key.is_empty() && !is_empty).then(|| {
-            IndexFile::uncommitted(&self.index.store, &build.files_dir(), part.clone(), is_staged)
-        });
-        let keys = keyed.zip(schema.as_ref()).map(|(files, schema)| {
-            self.new_keys(build, (&files?, part.indexed + part.skipped), schema, progress)
-        });
-        let mut revision = Revision::new(&self.settings.build, keys.transpose()?, false, progress);
+        let workers = &Workers::new(&self.index, &self.settings.build, cluster, progress);
+        let keyed = schema.as_ref().filter(|_| !self.settings.key.is_empty() && !is_empty);
+        let keys = keyed.map(|schema| self.new_keys(build, &part, schema, workers));
+        let mut revision = Revision::new(workers, keys.transpose()?, false);
         delta.add_files(part);
         if let Some(seen) = self.index.manifest().filter(|_| self.settings.clears_skipped) {
             let placeholder = seen.unplaced.iter().find(|it| it.records == 0).map(|it| &it.name);

@@ -1,14 +1,15 @@
-//! A build whose carrier has no committer, as Spark's RDDs have none. Each attempt of a reducer writes in a
-//! directory of its own, and the client takes the files of the one attempt whose answer it has got.
+//! A build whose carrier has no committer, as Spark's RDDs have none.
 
-use gridwright_runtime::error::{Error, Result};
-use gridwright_runtime::parallel;
+use gridwright_runtime::error::Result;
 use gridwright_storage::path::{join, split_name};
 use gridwright_storage::store::Store;
 
 use super::Build;
 use super::plan::{Plan, ReduceTask};
 use super::shuffle::MapOutput;
+use crate::attempt_dir::{
+    adopt_files, clear_if_job_has_ended, explain_missing_plan, new_attempt_name,
+};
 use crate::writer::GridRecordWriter;
 
 impl Build {
@@ -21,17 +22,8 @@ impl Build {
 
     /// Takes what `Attempt::finish` has given, once for each reducer.
     pub fn adopt(&self, attempts: &[String]) -> Result<()> {
-        const MOVED_AT_ONCE: usize = 8;
-        let (store, dir, mut moves) = (&self.store, self.files_dir(), Vec::new());
-        store.make_lasting_dir(&dir)?;
-        for attempt in attempts {
-            let own = join(self.staging.scratch(), attempt);
-            moves.extend(
-                store.list(&own)?.into_iter().map(|it| [&own, &dir].map(|dir| join(dir, &it.name))),
-            );
-        }
-        parallel::map(MOVED_AT_ONCE, &moves, |[from, to]| store.rename(from, to))?;
-        store.sync(&dir)
+        let dirs = Vec::from_iter(attempts.iter().map(|it| join(self.staging.scratch(), it)));
+        adopt_files(&self.store, &dirs, &self.files_dir())
     }
 }
 
@@ -43,18 +35,14 @@ pub struct Attempt {
     writer: GridRecordWriter,
 }
 
-/// A task's error if the plan is not there says why that may be.
 pub fn load_shared_plan(store: &Store, path: &str) -> Result<Plan> {
-    Plan::load(store, path).map_err(|error| match error.is_not_found() {
-        true => Error::input(path, "this node does not see it; either the job has ended, or the output is on a disk that the nodes do not share"),
-        false => error,
-    })
+    Plan::load(store, path).map_err(|error| explain_missing_plan(path, error))
 }
 
 impl Attempt {
     pub fn begin(store: &Store, plan_path: &str, task: ReduceTask) -> Result<Self> {
         let plan = load_shared_plan(store, plan_path)?;
-        let name = format!("attempt-{}-{:016x}", task.number, fastrand::u64(..));
+        let name = new_attempt_name(task.number);
         let (store, dir) =
             (store.limited_to(plan.durability), join(split_name(plan_path).0, &name));
         let writer = GridRecordWriter::create(&store, &dir, plan.reducer(task))?;
@@ -68,10 +56,7 @@ impl Attempt {
 
     pub fn finish(self) -> Result<String> {
         let closed = self.writer.close(|| Ok(()));
-        // An attempt that outlives its job has made the job's scratch anew, and nobody else would remove that.
-        if self.store.status(&self.plan_path)?.is_none() {
-            self.store.discard(split_name(&self.plan_path).0);
-        }
+        clear_if_job_has_ended(&self.store, &self.plan_path)?;
         closed.map(|_| self.name)
     }
 }

@@ -20,7 +20,7 @@ pub(crate) mod order_watch;
 pub mod plan;
 pub mod planning;
 mod restart;
-mod saved_cells;
+pub mod saved_cells;
 pub(crate) mod selection;
 pub mod settings;
 pub mod shuffle;
@@ -109,12 +109,19 @@ impl Build {
         progress: &Progress,
     ) -> Result<Self> {
         let store = &store.limited_to(settings.records.durability);
-        let staging = Staging::begin(store, output, settings.if_exists)?;
-        let planned = Planned::of_survey(store, survey, settings, progress)?;
+        let (transaction, staging) = match store.is_object_store(output)? {
+            true => Transaction::begin_build(store, output, settings.if_exists)
+                .map(|it| (Some(it.0), it.1))?,
+            false => (None, Staging::begin(store, output, settings.if_exists)?),
+        };
+        let mut planned = Planned::of_survey(store, survey, settings, progress)?;
+        if let Some(transaction) = &transaction {
+            (planned.plan.prefix, planned.plan.is_staged) = (transaction.id.clone(), true);
+        }
         Ok(Self {
             store: store.clone(),
             planned,
-            transaction: None,
+            transaction,
             staging,
             if_exists: settings.if_exists,
         })

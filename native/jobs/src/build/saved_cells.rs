@@ -11,6 +11,7 @@ use gridwright_storage::store::Store;
 
 use super::plan::Plan;
 use super::settings::{BuildSettings, CellChoice};
+use crate::writer::options::RecordSettings;
 
 pub(crate) fn with_saved_cells(
     store: &Store,
@@ -45,6 +46,21 @@ pub(crate) fn with_saved_cells(
     partitioning.check()?;
     settings.cells = CellChoice::Given(partitioning);
     Ok(settings)
+}
+
+/// For a writer, which has no sample to make others from.
+pub fn saved_cells(store: &Store, path: &str) -> Result<Partitioning> {
+    let settings = BuildSettings {
+        cells: CellChoice::Saved(path.into()),
+        ..BuildSettings::new(RecordSettings::default(), 1)
+    };
+    match with_saved_cells(store, settings)?.cells {
+        CellChoice::Given(partitioning) => Ok(partitioning),
+        _ => Err(Error::input(
+            path,
+            "its boxes leave gaps or overlap; make a plan with `gridwright plan`",
+        )),
+    }
 }
 
 /// SpatialHadoop saves no cells, but its boxes serve if they give every record one home.

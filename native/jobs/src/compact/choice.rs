@@ -23,6 +23,10 @@ impl Group {
         self.files[0].cell
     }
 
+    pub fn records(&self) -> u64 {
+        self.files.iter().map(|file| file.records).sum()
+    }
+
     /// Every copy in its files.
     pub fn splits(&self, index: &Snapshot) -> Result<Vec<Split>> {
         self.files.iter().map(|file| index.split(file, None)).collect()

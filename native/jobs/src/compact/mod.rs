@@ -1,8 +1,8 @@
 //! The compaction job: each group of files is built anew, into its cell or that cell's pieces.
 
 pub mod choice;
-mod pieces;
-mod rewrite;
+pub(crate) mod pieces;
+pub(crate) mod rewrite;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -19,10 +19,12 @@ use gridwright_runtime::units::seconds_since_epoch;
 use gridwright_storage::store::Store;
 
 use self::choice::{Group, groups_to_compact};
-use self::pieces::split_cell;
-use self::rewrite::{OldFiles, Rewriter};
+use self::pieces::split_cells;
+use self::rewrite::Rewriter;
 use crate::build::settings::BuildSettings;
 use crate::retry::until_unraced;
+use crate::steps::cluster::Cluster;
+use crate::steps::workers::Workers;
 
 #[derive(Debug, Clone)]
 pub struct CompactSettings {
@@ -35,18 +37,20 @@ pub fn compact(
     store: &Store,
     dir: &str,
     settings: &CompactSettings,
+    cluster: Option<&dyn Cluster>,
     progress: &Progress,
 ) -> Result<Update> {
     let store = &store.limited_to(settings.build.records.durability);
     until_unraced(store, dir, progress, |index| {
-        Compaction::plan(index, settings, progress).and_then(|(it, groups)| it.run(groups))
+        let workers = &Workers::new(index, &settings.build, cluster, progress);
+        Compaction::plan(index, settings, workers).and_then(|(it, groups)| it.run(groups))
     })
 }
 
 struct Compaction<'a> {
     index: &'a Snapshot,
     settings: &'a CompactSettings,
-    progress: &'a Progress,
+    workers: &'a Workers<'a>,
     /// As it was, and as it will be.
     old_cells: Partitioning,
     new_cells: Partitioning,
@@ -59,25 +63,21 @@ impl<'a> Compaction<'a> {
     fn plan(
         index: &'a Snapshot,
         settings: &'a CompactSettings,
-        progress: &'a Progress,
+        workers: &'a Workers<'a>,
     ) -> Result<(Self, Vec<Group>)> {
         let old_cells = index.changeable_state()?.partitioning;
         let mut new_cells = Partitioning {
             block_size: settings.block_size.or(old_cells.block_size),
             ..old_cells.clone()
         };
-        let (mut groups, mut pieces) =
-            (groups_to_compact(index, settings.block_size), HashMap::new());
-        for group in groups.iter().filter(|group| group.pieces > 1) {
-            let split = split_cell(index, group, &mut new_cells, settings.build.threads, progress)?;
-            pieces.extend(split.map(|it| (group.cell(), it)));
-        }
+        let mut groups = groups_to_compact(index, settings.block_size);
+        let pieces = split_cells(index, &groups, &mut new_cells, workers, settings.build.threads)?;
         new_cells.check()?;
         groups.retain(|group| group.needs_merging() || pieces.contains_key(&group.cell()));
-        let mut rewriter = Rewriter::new(&settings.build, progress);
+        let mut rewriter = Rewriter::new(&settings.build, workers);
         rewriter.delta.kind = ChangeKind::Compaction;
         rewriter.delta.partitioning = Some(new_cells.clone()).filter(|it| *it != old_cells);
-        Ok((Self { index, settings, progress, old_cells, new_cells, pieces, rewriter }, groups))
+        Ok((Self { index, settings, workers, old_cells, new_cells, pieces, rewriter }, groups))
     }
 
     fn run(mut self, groups: Vec<Group>) -> Result<Update> {
@@ -93,10 +93,11 @@ impl<'a> Compaction<'a> {
         }
         let (mut transaction, _) = Transaction::begin(index)?;
         transaction.write_in_place_if_cheaper()?;
-        self.progress.expect(groups.iter().map(|group| total_size(&group.files)).sum());
+        self.workers.progress.expect(groups.iter().map(|group| total_size(&group.files)).sum());
         self.rewrite(index, &groups, &transaction)?;
+        self.workers.begin_catching_up();
         loop {
-            self.progress.check()?;
+            self.workers.progress.check()?;
             transaction.catch_up_with_changes()?;
             let (state, dropped) = (&transaction.state, &self.rewriter.delta.dropped);
             if !state.has_all(dropped.keys())
@@ -145,9 +146,6 @@ impl<'a> Compaction<'a> {
         groups: &[Group],
         transaction: &Transaction,
     ) -> Result<()> {
-        let old =
-            |group: &Group| OldFiles::of_cell(index, &group.files, self.pieces.get(&group.cell()));
-        let old = groups.iter().map(old).collect::<Result<Vec<_>>>()?;
-        self.rewriter.rewrite(index, &old, index.schema()?, &self.new_cells, transaction)
+        self.rewriter.rewrite(index, groups, &self.pieces, &self.new_cells, transaction)
     }
 }

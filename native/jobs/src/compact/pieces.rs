@@ -1,6 +1,9 @@
 //! Into which pieces a cell is split, if splitting shrinks it at all.
 
+use std::collections::HashMap;
+
 use gridwright_catalog::snapshot::Snapshot;
+use gridwright_catalog::split::Split;
 use gridwright_geometry::rect::Rect;
 use gridwright_partition::partitioning::Partitioning;
 use gridwright_partition::router::Router;
@@ -10,19 +13,49 @@ use gridwright_records::source::{EscapeCheck, RecordForm};
 use gridwright_runtime::error::Result;
 use gridwright_runtime::progress::Progress;
 use gridwright_tables::input::ReadOptions;
+use gridwright_tables::schema::Schema;
+use serde::{Deserialize, Serialize};
 
 use super::choice::Group;
 use crate::sample::Sampler;
+use crate::steps::stash::Stashed;
+use crate::steps::step::{Context, Item, Step};
+use crate::steps::workers::Workers;
 
 /// The boxes of some of a cell's records, each with the bytes that it stands for.
 type WeightedBoxes = Vec<(Rect, u64)>;
 
-/// Splits the group's cell among `cells`, and gives the pieces. Fewer are tried if those that it
-/// asks for would mostly hold copies of one another's records.
-pub(crate) fn split_cell(
+/// Splits among `cells` those of the groups that ask for it, and gives the pieces by the id of their cell.
+pub(crate) fn split_cells(
+    index: &Snapshot,
+    groups: &[Group],
+    cells: &mut Partitioning,
+    workers: &Workers,
+    threads: usize,
+) -> Result<HashMap<u32, Partitioning>> {
+    let (large, mut pieces) =
+        (Vec::from_iter(groups.iter().filter(|it| it.pieces > 1)), HashMap::new());
+    let to_sample = large.iter().filter(|_| index.has_replicas());
+    let to_sample =
+        to_sample.map(|it| Ok(CellRecords { splits: it.splits(index)?, count: it.records() }));
+    let samples = match to_sample.collect::<Result<Vec<_>>>()? {
+        none if none.is_empty() => Vec::new(),
+        all => workers.run(&SampleBoxes { schema: index.schema()?.clone() }, &all)?,
+    };
+    for (at, group) in large.into_iter().enumerate() {
+        let boxes = samples.get(at).map(|it| load_boxes(it, workers)).transpose()?;
+        let split = split_cell(index, group, cells, boxes, threads, workers.progress)?;
+        pieces.extend(split.map(|it| (group.cell(), it)));
+    }
+    Ok(pieces)
+}
+
+/// Fewer pieces are tried if those that the group asks for would mostly hold copies of one another's records.
+fn split_cell(
     index: &Snapshot,
     group: &Group,
     cells: &mut Partitioning,
+    boxes: Option<WeightedBoxes>,
     threads: usize,
     progress: &Progress,
 ) -> Result<Option<Partitioning>> {
@@ -38,10 +71,8 @@ pub(crate) fn split_cell(
         copy_dir: None,
     };
     let mut points = sampler.take(&group.splits(index)?, group.pieces)?.points;
-    let boxes = match index.has_replicas() {
-        true => sample_boxes(index, group, progress)?,
-        false => points.iter().map(|point| (Rect::at(point.at), point.weight)).collect(),
-    };
+    let boxes = boxes
+        .unwrap_or_else(|| points.iter().map(|point| (Rect::at(point.at), point.weight)).collect());
     let counts = std::iter::successors(Some(group.pieces), |&it| (it > 2).then(|| it.div_ceil(2)));
     for count in counts {
         let Some(pieces) = cells.pieces_of(group.cell(), &mut points, count) else { continue };
@@ -66,38 +97,69 @@ fn shrinks(pieces: &Partitioning, boxes: &WeightedBoxes) -> Result<bool> {
     Ok(saved >= (sizes.iter().sum::<u64>() - whole).max(whole / 10).max(1))
 }
 
-/// A build's sample has only the records' centres, which do not show how many pieces they touch.
-fn sample_boxes(index: &Snapshot, group: &Group, progress: &Progress) -> Result<WeightedBoxes> {
-    const BOXES: u64 = 20_000;
-    let records: u64 = group.files.iter().map(|file| file.records).sum();
-    let mut sample = BoxSample {
-        boxes: Vec::new(),
-        one_in: records.div_ceil(BOXES).max(1),
-        random: fastrand::Rng::with_seed(0),
-    };
-    let options = ReadOptions {
-        form: RecordForm::Geometry,
-        ..ReadOptions::new(index.schema()?, RecordPolicy::STORED)
-    };
-    for split in group.splits(index)? {
-        let mut source = split.open(&index.store, options)?;
-        while source.read(&mut sample)?.is_some() {
-            progress.check()?;
-        }
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CellRecords {
+    splits: Vec<Split>,
+    count: u64,
+}
+
+impl Item for CellRecords {
+    fn splits(&self) -> Vec<Split> {
+        self.splits.clone()
     }
-    Ok(sample.boxes)
+}
+
+/// A build's sample has only the records' centres, which do not show how many pieces they touch.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SampleBoxes {
+    schema: Schema,
+}
+
+impl Step for SampleBoxes {
+    const NAME: &str = "sample large cells";
+    type Item = CellRecords;
+    /// The bits of each box's four edges, and then its record's size.
+    type Outcome = Stashed;
+
+    fn run(&self, cell: &CellRecords, context: &Context) -> Result<Stashed> {
+        const BOXES: u64 = 20_000;
+        let mut sample = BoxSample {
+            words: Vec::new(),
+            one_in: cell.count.div_ceil(BOXES).max(1),
+            random: fastrand::Rng::with_seed(0),
+        };
+        let options = ReadOptions {
+            form: RecordForm::Geometry,
+            ..ReadOptions::new(&self.schema, RecordPolicy::STORED)
+        };
+        for split in &cell.splits {
+            let mut source = split.open(context.store, options)?;
+            while source.read(&mut sample)?.is_some() {
+                context.progress.check()?;
+            }
+        }
+        context.stash.put_words(&sample.words)
+    }
+}
+
+fn load_boxes(sample: &Stashed, workers: &Workers) -> Result<WeightedBoxes> {
+    let words = workers.stash.words(workers.store(), std::slice::from_ref(sample))?;
+    let weighted = |&[edges @ .., size]: &[u64; 5]| (edges.map(f64::from_bits).into(), size);
+    Ok(words.as_chunks().0.iter().map(weighted).collect())
 }
 
 struct BoxSample {
-    boxes: WeightedBoxes,
+    words: Vec<u64>,
     one_in: u64,
     random: fastrand::Rng,
 }
 
 impl BatchSink for BoxSample {
     fn take(&mut self, batch: Batch) -> Result<()> {
-        let chosen = batch.records().filter(|_| self.random.u64(..self.one_in) == 0);
-        self.boxes.extend(chosen.map(|(bounds, record)| (*bounds, record.len() as u64)));
+        for (bounds, record) in batch.records().filter(|_| self.random.u64(..self.one_in) == 0) {
+            self.words.extend(<[f64; 4]>::from(*bounds).map(f64::to_bits));
+            self.words.push(record.len() as u64);
+        }
         Ok(())
     }
 

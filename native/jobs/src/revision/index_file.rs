@@ -19,15 +19,35 @@ use gridwright_storage::store::Store;
 use gridwright_tables::input::ReadOptions;
 use gridwright_tables::schema::Schema;
 use gridwright_tables::stored_rows::{StoredRow, StoredRows};
+use serde::{Deserialize, Serialize};
 
+use crate::steps::step::Item;
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct IndexFile {
     pub split: Split,
     pub destination: Destination,
     /// `None` for `_skipped`, whose files are not counted apart.
     pub records: Option<u64>,
+    /// It may be endless, which JSON cannot hold, and no task needs it.
+    #[serde(skip)]
     pub region: Option<Region>,
     rule: Option<ReplicaRule>,
     is_staged: bool,
+}
+
+impl Item for IndexFile {
+    fn splits(&self) -> Vec<Split> {
+        let mut split = self.split.clone();
+        if self.is_staged {
+            split.file.path = names::staged(self.path());
+        }
+        vec![split]
+    }
+
+    fn cell(&self) -> Option<u32> {
+        self.destination.cell()
+    }
 }
 
 /// The names of the files that `IndexFile::all_of` gives for this version.

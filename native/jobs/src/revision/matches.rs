@@ -8,15 +8,14 @@ use gridwright_geometry::rect::Rect;
 use gridwright_records::policy::Placement;
 use gridwright_records::source::RecordForm;
 use gridwright_runtime::error::{Error, Place, Result};
-use gridwright_runtime::parallel;
 use gridwright_runtime::progress::Progress;
 use gridwright_storage::path::split_name;
 use gridwright_tables::row_filter::RowFilter;
 use gridwright_tables::schema::Schema;
+use serde::{Deserialize, Serialize};
 
 use super::index_file::IndexFile;
 use super::marks::{Marker, Marks, SavedMarks};
-use crate::output::spill::Spill;
 use crate::query::filter::Search;
 use crate::query::plan::Request;
 use crate::query::reading::Reading;
@@ -25,29 +24,34 @@ use crate::query::searched::Searched;
 use crate::query::task::{RecordTest, ScanTask, Selection, Work};
 use crate::result::clauses::ParsedClauses;
 use crate::result::planning::Wanted;
+use crate::steps::step::{Context, Step};
+use crate::steps::workers::Workers;
 
-pub(crate) struct Matches<'a> {
-    index: &'a Snapshot,
-    threads: usize,
-    progress: &'a Progress,
+#[derive(Serialize, Deserialize)]
+pub(crate) struct MarkMatches {
     reading: Arc<Reading>,
     test: RecordTest,
     /// A source of text cannot say where the lines are that it leaves out, so it is not given this.
     line_filter: Option<Arc<RowFilter>>,
+}
+
+pub(crate) struct Matches {
+    step: MarkMatches,
+    has_replicas: bool,
     /// The files that the query would not read.
     passed_over: HashSet<String>,
     /// The box of the matches so far.
     extent: Rect,
 }
 
-impl<'a> Matches<'a> {
+impl Matches {
     /// `None` if none of the index's `files` can hold one.
     pub fn plan(
-        (index, files): (&'a Snapshot, &[IndexFile]),
+        index: &Snapshot,
+        files: &[IndexFile],
         search: &Search,
         clauses: &ParsedClauses,
-        threads: usize,
-        progress: &'a Progress,
+        progress: &Progress,
     ) -> Result<Option<Self>> {
         let (searched, split_size) = (Searched::Index(index), Some(u64::MAX));
         let tasks = match clauses.condition {
@@ -70,12 +74,8 @@ impl<'a> Matches<'a> {
         let read: HashSet<&str> =
             tasks.iter().flat_map(ScanTask::splits).map(|it| split_name(&it.file.path).1).collect();
         Ok(Some(Self {
-            index,
-            threads,
-            progress,
-            reading: reading.into(),
-            test: test.clone(),
-            line_filter,
+            step: MarkMatches { reading: reading.into(), test: test.clone(), line_filter },
+            has_replicas: index.has_replicas(),
             passed_over: files
                 .iter()
                 .map(IndexFile::name)
@@ -85,14 +85,20 @@ impl<'a> Matches<'a> {
             extent: Rect::EMPTY,
         }))
     }
+}
 
-    /// It also gives the box of the matches.
-    fn mark_file(&self, file: &IndexFile, spill: &Spill) -> Result<(Option<SavedMarks>, Rect)> {
-        let (source, geometries) = self.reading.open(&self.index.store, &file.split)?;
+impl Step for MarkMatches {
+    const NAME: &str = "find the rows to delete";
+    type Item = IndexFile;
+    /// With the box of the matches, if they have one.
+    type Outcome = (Option<SavedMarks>, Option<Rect>);
+
+    fn run(&self, file: &IndexFile, context: &Context) -> Result<Self::Outcome> {
+        let (source, geometries) = self.reading.open(context.store, &file.split)?;
         let mut selection = Selection { geometries, test: self.test.clone() };
         let line_test = self.line_filter.as_ref().and_then(RowFilter::for_lines);
         let (mut marks, mut extent) = (Marks::default(), Rect::EMPTY);
-        file.read_from(source, self.progress, |stored| {
+        file.read_from(source, context.progress, |stored| {
             let mut found = Vec::new();
             for (at, row) in stored.rows.iter().enumerate() {
                 let passes = match &row.placement {
@@ -120,26 +126,27 @@ impl<'a> Matches<'a> {
             }
             Ok(())
         })?;
-        Ok((marks.save(spill)?, extent))
+        Ok((marks.save(context.stash)?, Some(extent).filter(|it| !it.is_empty())))
     }
 }
 
-impl Marker for Matches<'_> {
-    fn mark(&mut self, files: &[&IndexFile], spill: &Spill) -> Result<Vec<Option<SavedMarks>>> {
+impl Marker for Matches {
+    fn mark(&mut self, files: &[IndexFile], workers: &Workers) -> Result<Vec<Option<SavedMarks>>> {
         let mut all = vec![None; files.len()];
         let (mut others, read): (Vec<usize>, _) =
             (0..files.len()).partition(|&at| self.passed_over.contains(files[at].name()));
         let mut mark = |matches: &mut Self, chosen: Vec<usize>| -> Result<()> {
-            let marked =
-                parallel::map(matches.threads, &chosen, |&at| matches.mark_file(files[at], spill))?;
-            for (at, (marks, extent)) in chosen.into_iter().zip(marked) {
-                (all[at], matches.extent) = (marks, matches.extent.union(&extent));
+            let items = Vec::from_iter(chosen.iter().map(|&at| files[at].clone()));
+            for (at, (marks, extent)) in chosen.into_iter().zip(workers.run(&matches.step, &items)?)
+            {
+                (all[at], matches.extent) =
+                    (marks, matches.extent.union(&extent.unwrap_or(Rect::EMPTY)));
             }
             Ok(())
         };
         mark(self, read)?;
         // A match may have replicas in cells that the filter does not reach.
-        let has_replicas = self.index.has_replicas() && !self.extent.is_empty();
+        let has_replicas = self.has_replicas && !self.extent.is_empty();
         others.retain(|&at| {
             has_replicas && files[at].region.is_some_and(|it| it.touches(&self.extent))
         });

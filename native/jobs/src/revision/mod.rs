@@ -5,8 +5,10 @@
 //! one that has been revised is dropped, the change starts again.
 
 mod buckets;
-mod editor;
+pub(crate) mod categories;
+pub(crate) mod editor;
 pub(crate) mod index_file;
+pub(crate) mod key_steps;
 pub(crate) mod keys;
 pub(crate) mod marks;
 pub(crate) mod matches;
@@ -19,19 +21,14 @@ use gridwright_catalog::log::transaction::Transaction;
 use gridwright_catalog::log::{Delta, Removed};
 use gridwright_catalog::snapshot::Snapshot;
 use gridwright_runtime::error::{Error, Result};
-use gridwright_runtime::parallel;
-use gridwright_runtime::progress::Progress;
-use gridwright_storage::store::Store;
 use gridwright_tables::erased_categories::Categories;
-use gridwright_tables::formats::lists_any_of;
 use gridwright_tables::schema::Schema;
 
+use self::categories::vanishing_categories;
 use self::editor::Editor;
 use self::index_file::{IndexFile, names_of_rows};
-use self::marks::{Marker, Marks, SavedMarks};
-use crate::build::local::MEMORY;
-use crate::build::settings::BuildSettings;
-use crate::output::spill::Spill;
+use self::marks::{MarkedFile, Marker, SavedMarks};
+use crate::steps::workers::Workers;
 
 pub(crate) enum Readiness {
     Ready,
@@ -42,53 +39,46 @@ pub(crate) enum Readiness {
 }
 
 pub(crate) struct Revision<'a> {
-    settings: &'a BuildSettings,
-    progress: &'a Progress,
-    marker: Option<Box<dyn Marker + 'a>>,
+    workers: &'a Workers<'a>,
+    marker: Option<Box<dyn Marker>>,
     /// Whether it is a delete, which adds no rows and must leave none of their values.
     erases: bool,
-    spill: Spill,
     /// By the names of the files that the marker has seen.
     marks: HashMap<String, Option<SavedMarks>>,
     erased: Categories,
     /// It has the new files, and drops the old.
     delta: Delta,
     rounds: usize,
-    tasks: usize,
+    /// How many files it has given numbers.
+    numbered: usize,
 }
 
 impl<'a> Revision<'a> {
-    pub fn new(
-        settings: &'a BuildSettings,
-        marker: Option<Box<dyn Marker + 'a>>,
-        erases: bool,
-        progress: &'a Progress,
-    ) -> Self {
+    pub fn new(workers: &'a Workers, marker: Option<Box<dyn Marker>>, erases: bool) -> Self {
         Self {
-            settings,
-            progress,
+            workers,
             marker,
             erases,
-            spill: Spill::new(std::env::temp_dir()),
             marks: HashMap::new(),
             erased: Categories::default(),
             delta: Delta::default(),
             rounds: 0,
-            tasks: 0,
+            numbered: 0,
         }
     }
 
     /// Marks those of the files that it has not seen, and counts the marks of all.
     pub fn mark(&mut self, files: &[IndexFile]) -> Result<Removed> {
-        let unseen = Vec::from_iter(files.iter().filter(|it| !self.marks.contains_key(it.name())));
+        let unseen =
+            Vec::from_iter(files.iter().filter(|it| !self.marks.contains_key(it.name())).cloned());
         let marks = match &mut self.marker {
-            Some(marker) if !unseen.is_empty() => marker.mark(&unseen, &self.spill)?,
+            Some(marker) if !unseen.is_empty() => marker.mark(&unseen, self.workers)?,
             _ => vec![None; unseen.len()],
         };
         self.marks.extend(unseen.iter().map(|it| it.name().into()).zip(marks));
         let count = |in_cells: bool| {
             let files = files.iter().filter(|it| it.destination.cell().is_some() == in_cells);
-            files.filter_map(|it| self.marks[it.name()]).map(|it| it.first_copies).sum()
+            files.filter_map(|it| self.marks[it.name()].as_ref()).map(|it| it.first_copies).sum()
         };
         Ok(Removed { in_cells: count(true), without_geometry: count(false) })
     }
@@ -157,18 +147,25 @@ impl<'a> Revision<'a> {
             });
         }
         self.delta.removed = self.mark(&files)?;
-        let erased = self.vanishing_categories(store, &files, old)?;
+        let marked = |(number, file): (usize, IndexFile)| MarkedFile {
+            number,
+            marks: self.marks[file.name()].clone(),
+            file,
+        };
+        let files = Vec::from_iter((self.numbered..).zip(files).map(marked));
+        self.numbered += files.len();
+        let categories =
+            old.as_table().ok().filter(|_| self.erases).and_then(|it| it.only_categories());
+        let erased = categories.map(|it| vanishing_categories(it, &files, self.workers));
+        let erased = erased.transpose()?.unwrap_or_default();
         if self.rounds > 0 && erased != self.erased {
             return Ok(Readiness::Outdated);
         }
-        self.erased = erased;
-        let new = &self.without_erased(new);
-        let memory = self.settings.records.memory.unwrap_or(MEMORY)
-            / 2
-            / self.settings.threads.min(files.len()).max(1);
-        let (erased, progress) = (&self.erased.clone(), self.progress);
-        self.write(&Editor { transaction, old, new, erased, memory, progress }, &files)?;
+        self.erased = erased.clone();
+        let editor = Editor::new(transaction, old.clone(), self.without_erased(new), erased);
+        self.write(transaction, &editor, files)?;
         self.rounds += 1;
+        self.workers.begin_catching_up();
         Ok(Readiness::Worked)
     }
 
@@ -178,65 +175,27 @@ impl<'a> Revision<'a> {
             .map_or_else(|_| schema.clone(), |it| it.without_categories(&self.erased).into())
     }
 
-    /// Those that only the marked rows have.
-    fn vanishing_categories(
-        &self,
-        store: &Store,
-        files: &[IndexFile],
-        schema: &Schema,
-    ) -> Result<Categories> {
-        let mut found = Categories::default();
-        let Some(table) =
-            schema.as_table().ok().filter(|_| self.erases).and_then(|it| it.only_categories())
-        else {
-            return Ok(found);
-        };
-        let (schema, marks_of) = (&table.clone().into(), |file: &IndexFile| {
-            Marks::load(self.marks[file.name()], &self.spill)
+    fn write(
+        &mut self,
+        transaction: &Transaction,
+        editor: &Editor,
+        mut files: Vec<MarkedFile>,
+    ) -> Result<()> {
+        let Transaction { store, state, files_dir, .. } = transaction;
+        let changes_any = editor.may_change_any_file();
+        files.retain(|it| {
+            (changes_any || it.marks.is_some()) && !self.delta.dropped.contains_key(it.file.name())
         });
-        for file in files.iter().filter(|it| self.marks[it.name()].is_some()) {
-            let marks = marks_of(file)?;
-            file.read(store, schema, self.progress, |stored| {
-                found.add_rows(&table, stored, |it| marks.has(it))
-            })?;
-        }
-        for file in files {
-            if found.is_empty() {
-                break;
-            }
-            let marks = marks_of(file)?;
-            file.read(store, schema, self.progress, |stored| {
-                found.remove_rows(&table, stored, |it| !marks.has(it))
-            })?;
-        }
-        Ok(found)
-    }
-
-    fn write(&mut self, editor: &Editor, files: &[IndexFile]) -> Result<()> {
-        let Transaction { store, state, files_dir, .. } = editor.transaction;
-        let (marks, spill, threads) = (&self.marks, &self.spill, self.settings.threads);
-        let changes_columns = editor::changes_columns(editor.old, editor.new);
-        let differs = |file: &IndexFile| {
-            Ok(!self.delta.dropped.contains_key(file.name())
-                && (changes_columns
-                    || marks[file.name()].is_some()
-                    || !editor.erased.is_empty()
-                        && lists_any_of(file.split.open_file(store)?, editor.erased)?))
-        };
-        let differing = files
-            .iter()
-            .zip(parallel::map(threads, files, differs)?)
-            .filter(|it| it.1)
-            .map(|it| it.0);
-        let (whole, partial): (Vec<_>, Vec<_>) = differing
-            .partition(|it| marks[it.name()].is_some_and(|marks| Some(marks.rows) == it.records));
-        self.progress.expect(partial.iter().map(|it| it.split.file.size()).sum());
-        let rewrite = |&(task, file): &(usize, &&IndexFile)| {
-            editor.rewrite(task, file, &Marks::load(marks[file.name()], spill)?)
-        };
-        let mut fragments =
-            parallel::map(threads, &Vec::from_iter((self.tasks..).zip(&partial)), rewrite)?;
-        self.delta.dropped.extend(whole.iter().chain(&partial).map(|it| (it.name().into(), 0)));
+        let (whole, partial): (Vec<_>, Vec<_>) = files.into_iter().partition(|it| {
+            it.marks.as_ref().is_some_and(|marks| Some(marks.rows) == it.file.records)
+        });
+        self.workers.progress.expect(partial.iter().map(|it| it.file.split.file.size()).sum());
+        let written = self.workers.run_writing_to(Some(files_dir), editor, &partial)?;
+        let replaced = partial.iter().zip(&written).filter(|it| it.1.is_some()).map(|it| it.0);
+        self.delta
+            .dropped
+            .extend(whole.iter().chain(replaced).map(|it| (it.file.name().into(), 0)));
+        let mut fragments = Vec::from_iter(written.into_iter().flatten());
         let mut visible = state
             .history
             .files
@@ -244,12 +203,12 @@ impl<'a> Revision<'a> {
             .map(|it| &it.name)
             .chain(state.unplaced.iter().map(|it| &it.name));
         let is_emptied = fragments.is_empty()
-            && self.tasks == 0
+            && self.delta.added().next().is_none()
             && visible.all(|it| self.delta.dropped.contains_key(it));
         if is_emptied && self.erases && !state.data_format.stores_text() {
-            fragments.push(editor.write_empty(0)?);
+            fragments.push(editor.write_empty(self.numbered, &self.workers.context(files_dir, 1))?);
+            self.numbered += 1;
         }
-        self.tasks += fragments.len();
         if !fragments.is_empty() {
             prove(files_dir, &fragments, &store.list_if_there(files_dir)?, true)?;
             self.delta.add_files(manifest_of(files_dir, fragments, Some(&state.partitioning))?);

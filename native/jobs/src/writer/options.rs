@@ -90,6 +90,20 @@ impl WriterOptions {
         Self { is_kind_chosen: false, ..Self::new(Sindex::Heap, cells) }
     }
 
+    /// Takes the cells of a plan, which may be runs of a curve, unless it has been given others.
+    #[doc(hidden)]
+    pub fn with_planned_cells(mut self, json: &str) -> Result<Self> {
+        let plan: Partitioning =
+            serde_json::from_str(json).map_err(|cause| Error::damaged("the job's plan", cause))?;
+        let own = &mut self.output.partitioning;
+        let boxes =
+            |it: &Partitioning| Vec::from_iter(it.cells.iter().map(|cell| (cell.id, cell.bounds)));
+        if own.cells.is_empty() || boxes(own) == boxes(&plan) {
+            *own = Partitioning { sindex: own.sindex, ..plan };
+        }
+        Ok(self)
+    }
+
     /// Starts the file names, so that several writers can share a directory.
     pub fn prefix(mut self, prefix: &str) -> Self {
         self.output.prefix = prefix.strip_suffix('_').unwrap_or(prefix).into();

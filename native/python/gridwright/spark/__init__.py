@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import _native
+from .._options import as_text
 from .._progress import no_bar
 from .._records import Update
 from ._application import Application
-from ._jobs import complete, dataframe_of
+from ._jobs import complete, dataframe_of, step_runner
 from ._sources import Sources
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
     Source: TypeAlias = _keywords.Path | list[_keywords.Path] | DataFrame
 
-__all__ = ["append", "index", "join", "read"]
+__all__ = ["append", "compact", "delete", "index", "join", "read"]
 
 
 def index(source: Source, path: _keywords.Path, **options: Unpack[_keywords.Build]) -> None:
@@ -44,6 +45,22 @@ def append(source: Source, path: _keywords.Path, **options: Unpack[_keywords.App
             sources.paths, sources.lists, output, sources.keywords, no_bar
         )
         return Update(**(build if isinstance(build, dict) else complete(application, build)))
+
+
+def delete(path: _keywords.Path, **options: Unpack[_keywords.Delete]) -> Update:
+    """Removes the rows that a query would give, and leaves none of their values."""
+    application = Application.of()
+    with Sources(application, options) as sources:
+        index, steps = application.path(path), step_runner(application)
+        fields = application.native.delete(sources.lists, index, sources.keywords, steps, no_bar)
+        return Update(**fields)
+
+
+def compact(path: _keywords.Path, **options: Unpack[_keywords.Compact]) -> Update:
+    """Merges the files that appends have added, and splits the cells that have grown."""
+    application = Application.of()
+    index, steps = application.path(path), step_runner(application)
+    return Update(**application.native.compact(index, as_text(options), steps, no_bar))
 
 
 def read(

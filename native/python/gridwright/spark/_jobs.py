@@ -2,6 +2,7 @@
 
 import contextlib
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow
@@ -10,6 +11,17 @@ from .. import _native
 from .._progress import no_bar
 from ._application import Application
 from ._types import arrow_schema_for_spark, spark_schema
+
+
+def step_runner(application: Application) -> Callable[[str, str, list[str]], list[str]]:
+    """It runs one step of a change, and gives an answer for each task."""
+
+    def run_step(name: str, plan: str, tasks: list[str]) -> list[str]:
+        shares = application.spark.sparkContext.parallelize(tasks, len(tasks))
+        answers = shares.flatMap(application.task("change_task", plan))
+        return list(answers.setName(f"gridwright: {name}").collect())
+
+    return run_step
 
 
 def complete(application: Application, build: _native.ClusterBuild) -> dict[str, Any]:
@@ -29,7 +41,7 @@ def complete(application: Application, build: _native.ClusterBuild) -> dict[str,
                 if build.start_again(no_bar):
                     continue
                 raise
-            if (fields := build.finish(attempts, no_bar)) is not None:
+            if (fields := build.finish(attempts, step_runner(application), no_bar)) is not None:
                 return fields
 
 

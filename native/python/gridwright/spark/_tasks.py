@@ -28,6 +28,10 @@ def reduce_task(
     return [application.reduce(plan, number, reducers, (value for _, value in pairs))]
 
 
+def change_task(application: _native.Application, plan: str, task: str) -> list[str]:
+    return [application.run_change_task(plan, task, no_bar)]
+
+
 def rows_task(
     application: _native.Application,
     plan: str,

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use gridwright_core::frontend::{
-    Append, AppendPlan, Build, ReduceTask, Staging, StreamedJob, StreamedJoin, TaskSizes, join,
+    Append, AppendPlan, Build, ReduceTask, Staging, StreamedJob, StreamedJoin, TaskSizes, compact,
+    delete, join, run_change_task,
 };
-use gridwright_core::{AppendOptions, Error, IndexOptions, Store};
+use gridwright_core::{AppendOptions, CompactOptions, DeleteOptions, Error, IndexOptions, Store};
 use gridwright_hdfs::FileSystems;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -14,8 +15,9 @@ use super::builds::{ClusterBuild, Job};
 use super::joins::ClusterJoin;
 use super::scratch::Scratch;
 use super::shared::Shared;
+use super::steps::SparkJobs;
 use super::tasks::{self, MapperTask};
-use crate::calls::{Question, fields_of, question, report, run_job};
+use crate::calls::{Question, UpdateFields, change, fields_of, question, report, run_job};
 use crate::errors::exception;
 use crate::options::{Keywords, parse};
 use crate::rows::Rows;
@@ -93,6 +95,41 @@ impl Application {
                 fields_of(py, update)?.into_py_any(py)
             }
         }
+    }
+
+    fn compact(
+        &self,
+        dir: String,
+        keywords: Keywords,
+        run_step: Py<PyAny>,
+        show: &Bound<PyAny>,
+    ) -> PyResult<UpdateFields> {
+        let settings = parse::<CompactOptions>(show.py(), &[], &keywords)?.settings();
+        let (store, jobs) = (self.store.clone(), SparkJobs::new(run_step));
+        change(dir, show, move |dir, progress| {
+            compact(&store, dir, &settings, Some(&jobs), progress)
+        })
+    }
+
+    fn delete(
+        &self,
+        named: NamedInputs,
+        dir: String,
+        keywords: Keywords,
+        run_step: Py<PyAny>,
+        show: &Bound<PyAny>,
+    ) -> PyResult<UpdateFields> {
+        let settings = parse::<DeleteOptions>(show.py(), &[], &keywords)?.settings();
+        let (store, jobs) = (named.added_to(self.store.clone()), SparkJobs::new(run_step));
+        change(dir, show, move |dir, progress| {
+            delete(&store, dir, &settings, Some(&jobs), progress)
+        })
+    }
+
+    /// Gives the task's answer.
+    fn run_change_task(&self, plan: String, task: String, show: &Bound<PyAny>) -> PyResult<String> {
+        let store = self.store.clone();
+        run_job(show, move |progress| run_change_task(&store, &plan, &task, progress))
     }
 
     /// Gives a query's plan and tasks, or with two paths a join.

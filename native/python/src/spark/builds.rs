@@ -5,6 +5,7 @@ use gridwright_core::{Progress, Result, Sindex, Update};
 use pyo3::prelude::*;
 
 use super::shared::{Shared, has_ended};
+use super::steps::SparkJobs;
 use crate::calls::{UpdateFields, fields_of, report};
 
 pub struct Job {
@@ -27,7 +28,12 @@ impl Job {
         self.build.as_mut().ok_or_else(has_ended)
     }
 
-    fn finish(&mut self, attempts: &[String], progress: &Progress) -> Result<Outcome> {
+    fn finish(
+        &mut self,
+        attempts: &[String],
+        jobs: &SparkJobs,
+        progress: &Progress,
+    ) -> Result<Outcome> {
         let mut build = self.build.take().ok_or_else(has_ended)?;
         build.adopt(attempts)?;
         progress.check()?;
@@ -35,7 +41,7 @@ impl Job {
             log::info!("wrote {}: {}", self.output, build.finish()?);
             return Ok(Outcome::Built);
         };
-        let Some(update) = append.finish(&mut build, progress)? else {
+        let Some(update) = append.finish(&mut build, jobs, progress)? else {
             self.build = Some(build);
             return Ok(Outcome::Replanned);
         };
@@ -73,8 +79,14 @@ impl ClusterBuild {
     }
 
     /// Gives an append's outcome, nothing of a build's, or `None` if it has new tasks.
-    fn finish(&self, attempts: Vec<String>, show: &Bound<PyAny>) -> PyResult<Option<UpdateFields>> {
-        match self.0.with(show, move |job, progress| job.finish(&attempts, progress))? {
+    fn finish(
+        &self,
+        attempts: Vec<String>,
+        run_step: Py<PyAny>,
+        show: &Bound<PyAny>,
+    ) -> PyResult<Option<UpdateFields>> {
+        let jobs = SparkJobs::new(run_step);
+        match self.0.with(show, move |job, progress| job.finish(&attempts, &jobs, progress))? {
             Outcome::Built => Ok(Some(UpdateFields::new())),
             Outcome::Appended(update) => fields_of(show.py(), update).map(Some),
             Outcome::Replanned => Ok(None),

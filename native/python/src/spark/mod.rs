@@ -5,6 +5,7 @@ mod builds;
 mod joins;
 mod scratch;
 mod shared;
+mod steps;
 mod tasks;
 
 pub use application::Application;

@@ -36,7 +36,7 @@ public class GridRecordWriter<S extends Writable> implements Closeable {
    * @param job holds {@code sindex}, the output compression and the {@code gridwright.*} keys; may
    *     be null
    * @param prefix starts the file names, so that writers can share a directory; may be null
-   * @param cells null for none
+   * @param cells null for those of {@link SpatialSite#setPlan}, or else for none
    */
   public GridRecordWriter(Path outDir, Configuration job, String prefix, CellInfo[] cells)
       throws IOException {

@@ -1,10 +1,14 @@
 package org.gridwright;
 
+import java.io.IOException;
 import java.util.Arrays;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.Text;
+import org.gridwright.internal.HadoopStorage;
+import org.gridwright.internal.Native;
 import org.gridwright.internal.Settings;
 
 /** Keeps a job's cells in its configuration. */
@@ -17,6 +21,23 @@ public final class SpatialSite {
   /** Sets the cells that the job's {@code GridOutputFormat} writes; null means none. */
   public static void setCells(Configuration conf, CellInfo[] cells) {
     conf.set(Settings.CELLS, format(cells));
+    conf.unset(Settings.PARTITIONING);
+  }
+
+  /**
+   * Sets the cells and the kind of a plan from {@code gridwright plan}, or of an index.
+   *
+   * <pre>{@code
+   * SpatialSite.setPlan(conf, new Path("/plans/roads.json"));
+   * }</pre>
+   *
+   * <p>They are copied into the configuration, so the path may change or go afterwards.
+   */
+  public static void setPlan(Configuration conf, Path path) throws IOException {
+    String[] saved = Native.savedCells(new HadoopStorage(conf), path.toString());
+    conf.set(SINDEX, saved[0]);
+    setCells(conf, parse(Arrays.copyOfRange(saved, 2, saved.length)));
+    conf.set(Settings.PARTITIONING, saved[1]);
   }
 
   /** Returns the job's cells, or null if it has none. */

@@ -39,6 +39,10 @@ final class FileInput implements Closeable {
     return view.position();
   }
 
+  void abandon() throws IOException {
+    close();
+  }
+
   @Override
   public void close() throws IOException {
     in.close();

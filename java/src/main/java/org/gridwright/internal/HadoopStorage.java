@@ -182,6 +182,19 @@ public final class HadoopStorage {
     return at(name, (fs, path) -> new FileOutput(createFile(fs, path, false), null));
   }
 
+  /** On S3A. Its {@code close} fails if the name is taken by then. */
+  Closeable createIfAbsent(String name) throws IOException {
+    return at(name, (fs, path) -> new FileOutput(S3a.createIfAbsent(fs, path), null));
+  }
+
+  /** Returns nothing unless the path is on an S3A that has no such call. */
+  String[] settingsForOwnS3Client(String name) throws IOException {
+    return at(
+        name,
+        (fs, path) ->
+            S3a.is(fs) && !S3a.canCreateIfAbsent(fs, path) ? S3a.settings(fs) : describe());
+  }
+
   Closeable createCompressed(String name) throws IOException {
     CompressionCodec codec = codec();
     return at(name, (fs, path) -> new FileOutput(createFile(fs, path, true), codec));
@@ -198,7 +211,8 @@ public final class HadoopStorage {
     Path target = "viewfs".equals(fs.getUri().getScheme()) ? resolveParent(fs, path) : path;
     FileSystem holder = target.equals(path) ? fs : target.getFileSystem(fs.getConf());
     if (!syncs || !"hdfs".equals(holder.getUri().getScheme())) {
-      return fs.create(path, false);
+      // An object appears whole, so the engine replaces one by writing it again.
+      return fs.create(path, S3a.is(fs));
     }
     return holder.create(
         target,
@@ -284,6 +298,10 @@ public final class HadoopStorage {
     }
     return (!fs.exists(target) || (!isDirectory && fs.delete(target, false)))
         && fs.rename(source, target);
+  }
+
+  boolean isS3a(String name) throws IOException {
+    return at(name, (fs, path) -> S3a.is(fs));
   }
 
   boolean isHdfs(String name) throws IOException {

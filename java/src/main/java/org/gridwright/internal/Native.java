@@ -34,6 +34,12 @@ public final class Native {
     void add(String task, String file, long start, long length) throws IOException;
   }
 
+  /** Runs a step of a change as a job of maps, whose settings are keys and values in turn. */
+  public interface StepRunner {
+    void run(String name, String[] settings)
+        throws IOException, InterruptedException, ClassNotFoundException;
+  }
+
   /** A call that fails only if its arguments are wrong or the library is missing. */
   public interface Call<T> {
     T run() throws IOException;
@@ -59,6 +65,9 @@ public final class Native {
 
   /** Returns the text of a {@code GridInfo}. */
   public static native String gridShape(String extent, int cells) throws IOException;
+
+  /** Returns the kind of a plan or an index, all its cells as JSON, and then each cell's text. */
+  public static native String[] savedCells(HadoopStorage storage, String path) throws IOException;
 
   static native void checkSettings(HadoopStorage storage, String[] settings) throws IOException;
 
@@ -90,7 +99,22 @@ public final class Native {
       throws IOException;
 
   /** Commits, and returns the summary. That is empty if the job is to run again, on a new plan. */
-  public static native String finishBuild(long build) throws IOException;
+  public static native String finishBuild(HadoopStorage storage, long build, StepRunner steps)
+      throws IOException, InterruptedException, ClassNotFoundException;
+
+  /** Runs the whole command, and returns the summary. */
+  public static native String compactIndex(HadoopStorage storage, String[] args, StepRunner steps)
+      throws IOException, InterruptedException, ClassNotFoundException;
+
+  /** Like {@link #compactIndex}. A count goes to the sink. */
+  public static native String deleteRows(
+      HadoopStorage storage, String[] args, StepRunner steps, Sink answer)
+      throws IOException, InterruptedException, ClassNotFoundException;
+
+  /** Gives the sink the task's answer. */
+  public static native void runChangeTask(
+      HadoopStorage storage, String plan, String task, Sink sink, Progressable progress)
+      throws IOException, InterruptedException;
 
   public static native long openMapper(
       HadoopStorage storage, String plan, String task, int reducers) throws IOException;

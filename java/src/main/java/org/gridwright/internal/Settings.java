@@ -11,6 +11,7 @@ import org.gridwright.Rectangle;
 public final class Settings {
   public static final String PREFIX = "gridwright.";
   public static final String CELLS = PREFIX + "internal.cells";
+  public static final String PARTITIONING = PREFIX + "internal.partitioning";
 
   private final Map<String, String> values = new HashMap<>();
 

@@ -18,7 +18,7 @@ final class AppendJob extends Configured implements Tool {
     conf.setIfUnset(MRJobConfig.JOB_NAME, "gridwright append");
     long build = Native.planAppend(new HadoopStorage(conf), args, conf::set);
     if (build != 0) {
-      IndexJob.complete(job, build);
+      IndexJob.complete(job, build, getConf());
     }
     return 0;
   }

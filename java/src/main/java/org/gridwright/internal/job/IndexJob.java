@@ -22,12 +22,15 @@ final class IndexJob extends Configured implements Tool {
   public int run(String[] args) throws IOException, InterruptedException, ClassNotFoundException {
     Job job = Job.getInstance(getConf());
     Configuration conf = job.getConfiguration();
-    complete(job, Native.planBuild(new HadoopStorage(conf), args, conf::set));
+    complete(job, Native.planBuild(new HadoopStorage(conf), args, conf::set), getConf());
     return 0;
   }
 
-  /** Runs the tasks of a build that is planned, and finishes it. */
-  static void complete(Job job, long build)
+  /**
+   * Runs the tasks of a build that is planned, and finishes it. Further jobs start from {@code
+   * usual}.
+   */
+  static void complete(Job job, long build, Configuration usual)
       throws IOException, InterruptedException, ClassNotFoundException {
     try {
       job.setJobName(job.getConfiguration().get(MRJobConfig.JOB_NAME, "gridwright index"));
@@ -40,9 +43,9 @@ final class IndexJob extends Configured implements Tool {
       job.setOutputFormatClass(BlockOutputFormat.class);
       PlanFile.ship(job);
       Configuration unsubmitted = new Configuration(job.getConfiguration());
-      String summary = attempt(job, build);
+      String summary = attempt(job, build, usual);
       while (summary.isEmpty()) {
-        summary = attempt(Job.getInstance(unsubmitted), build);
+        summary = attempt(Job.getInstance(unsubmitted), build, usual);
       }
       System.err.println(summary);
     } finally {
@@ -51,10 +54,10 @@ final class IndexJob extends Configured implements Tool {
   }
 
   /** Returns the summary, or nothing if the build has a new plan. */
-  private static String attempt(Job job, long build)
+  private static String attempt(Job job, long build, Configuration usual)
       throws IOException, InterruptedException, ClassNotFoundException {
     if (Main.succeeds(job)) {
-      return Native.finishBuild(build);
+      return Native.finishBuild(new HadoopStorage(usual), build, MapJobs.forSteps(usual));
     }
     if (Native.replanBuild(build)) {
       return "";

@@ -1,6 +1,8 @@
 package org.gridwright.internal.job;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
 import java.util.Arrays;
 import org.apache.hadoop.conf.Configured;
 import org.apache.hadoop.mapreduce.Job;
@@ -15,6 +17,8 @@ public final class Main extends Configured implements Tool {
   private static final String USAGE =
       "Usage: hadoop jar gridwright.jar index [generic options] INPUT... OUTPUT [options]\n"
           + "       hadoop jar gridwright.jar append [generic options] INPUT... INDEX [options]\n"
+          + "       hadoop jar gridwright.jar delete [generic options] INDEX [options]\n"
+          + "       hadoop jar gridwright.jar compact [generic options] INDEX [options]\n"
           + "       hadoop jar gridwright.jar query [generic options] SOURCE OUTPUT [options]\n"
           + "       hadoop jar gridwright.jar join [generic options] LEFT RIGHT OUTPUT [options]\n"
           + "Add --help to a command for its options.";
@@ -49,6 +53,11 @@ public final class Main extends Configured implements Tool {
         return new IndexJob();
       case "append":
         return new AppendJob();
+      case "delete":
+        return new ChangeJob(
+            (storage, args, steps) -> Native.deleteRows(storage, args, steps, Main::print));
+      case "compact":
+        return new ChangeJob(Native::compactIndex);
       case "query":
       case "rangequery":
         return new ResultJob("gridwright query", Native::planQuery);
@@ -56,6 +65,14 @@ public final class Main extends Configured implements Tool {
         return new ResultJob("gridwright join", Native::planJoin);
       default:
         throw new UsageException(USAGE);
+    }
+  }
+
+  /** A {@link Native.Sink} for standard output. */
+  static void print(long unusedTag, ByteBuffer answer) throws IOException {
+    Channels.newChannel(System.out).write(answer);
+    if (System.out.checkError()) {
+      throw new IOException("cannot write standard output");
     }
   }
 

@@ -1,12 +1,8 @@
 package org.gridwright.internal.job;
 
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.channels.Channels;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.conf.Configured;
-import org.apache.hadoop.io.BytesWritable;
-import org.apache.hadoop.io.NullWritable;
 import org.apache.hadoop.mapreduce.Counters;
 import org.apache.hadoop.mapreduce.Job;
 import org.apache.hadoop.mapreduce.MRJobConfig;
@@ -40,14 +36,7 @@ final class ResultJob extends Configured implements Tool {
       Job job = Job.getInstance(getConf(), getConf().get(MRJobConfig.JOB_NAME, name));
       Configuration conf = job.getConfiguration();
       Native.planResultTasks(new HadoopStorage(conf), result, conf::set);
-      job.setInputFormatClass(ResultInputFormat.class);
-      job.setMapperClass(ResultMapper.class);
-      job.setOutputFormatClass(ResultOutputFormat.class);
-      job.setNumReduceTasks(0);
-      job.setOutputKeyClass(NullWritable.class);
-      job.setOutputValueClass(BytesWritable.class);
-      PlanFile.ship(job);
-      Main.complete(job);
+      MapJobs.complete(job, ResultMapper.class);
       Counters counters = job.getCounters();
       if (counters == null) {
         System.err.println("gridwright: the job's counters are gone, so these counts are not true");
@@ -60,18 +49,11 @@ final class ResultJob extends Configured implements Tool {
                   counters == null
                       ? 0
                       : counters.findCounter(IndexJob.COUNTERS, counter).getValue(),
-              (tag, answer) -> print(answer)));
+              Main::print));
       runBuilds(result);
       return 0;
     } finally {
       Native.release(result);
-    }
-  }
-
-  private static void print(ByteBuffer answer) throws IOException {
-    Channels.newChannel(System.out).write(answer);
-    if (System.out.checkError()) {
-      throw new IOException("cannot write standard output");
     }
   }
 
@@ -84,7 +66,7 @@ final class ResultJob extends Configured implements Tool {
       if (build == 0) {
         return;
       }
-      IndexJob.complete(job, build);
+      IndexJob.complete(job, build, getConf());
     }
   }
 }
