@@ -43,7 +43,7 @@ impl Bucket {
             BackoffConfig { max_backoff: Duration::from_secs(3), ..BackoffConfig::default() };
         let retry = RetryConfig { backoff, max_retries: 8, retry_timeout: Duration::from_secs(20) };
         let mut builder = settings
-            .builder(name)
+            .with_encryption(name, settings.builder(name))?
             .with_bucket_name(name)
             .with_retry(retry)
             .with_http_connector(Connector { completes_if_absent });

@@ -1,6 +1,7 @@
-//! The settings of Hadoop's S3A, which a Spark application has in the place of AWS's variables.
+//! The settings of Hadoop's S3A, which a Spark application or the jar has in the place of AWS's variables.
 
 use std::collections::HashMap;
+use std::io::{self, ErrorKind};
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 
@@ -27,6 +28,38 @@ impl S3aSettings {
             .filter_map(|(name, _)| self.get(bucket, name))
             .map(String::from)
             .collect()
+    }
+
+    /// Files must never be stored less safely than the settings ask.
+    pub fn with_encryption(
+        &self,
+        bucket: &str,
+        builder: AmazonS3Builder,
+    ) -> io::Result<AmazonS3Builder> {
+        let either = |new, old| self.get(bucket, new).or_else(|| self.get(bucket, old));
+        let Some(method) = either("encryption.algorithm", "server-side-encryption-algorithm")
+        else {
+            return Ok(builder);
+        };
+        let unsupported = |problem: String| io::Error::new(ErrorKind::Unsupported, problem);
+        let header = match method.trim().to_ascii_uppercase().as_str() {
+            "AES256" => "AES256",
+            "SSE-KMS" => "aws:kms",
+            "DSSE-KMS" => "aws:kms:dsse",
+            _ => {
+                let remedy = "use the jar on Hadoop 3.4.2 or later";
+                return Err(unsupported(format!(
+                    "gridwright's S3 client has no {method} encryption; {remedy}"
+                )));
+            }
+        };
+        let key =
+            either("encryption.key", "server-side-encryption.key").filter(|_| header != "AES256");
+        let settings = [("aws_server_side_encryption", Some(header)), ("aws_sse_kms_key_id", key)];
+        settings.into_iter().try_fold(builder, |builder, (name, value)| match value {
+            Some(value) => Ok(builder.with_config(name.parse().map_err(io::Error::other)?, value)),
+            None => Ok(builder),
+        })
     }
 
     /// AWS's variables count only where the settings say nothing. Keys of the two are never mixed.
