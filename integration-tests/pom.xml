@@ -131,6 +131,18 @@
 
   <profiles>
     <profile>
+      <!-- It brings AWS's SDK, which has 640 MB. -->
+      <id>s3a</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.hadoop</groupId>
+          <artifactId>hadoop-aws</artifactId>
+          <version>${hadoop.version}</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <!-- Apache puts libhadoop in no Maven artifact. Trino's packaging of Hadoop has it. -->
       <id>libhadoop</id>
       <build>

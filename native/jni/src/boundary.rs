@@ -42,6 +42,7 @@ pub fn to_io(error: jni::errors::Error) -> io::Error {
                 }
                 Some("FileNotFoundException" | "NoSuchFileException") => io::ErrorKind::NotFound,
                 Some("FileAlreadyExistsException") => io::ErrorKind::AlreadyExists,
+                Some("RemoteFileChangedException") => io::ErrorKind::StaleNetworkFileHandle,
                 _ => io::ErrorKind::Other,
             };
             io::Error::new(kind, Thrown { exception, description: format!("{name}: {msg}") })

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gridwright_core::frontend::{
     Access, AccessChange, Durability, Entry, FileReader, FileWriter, Fill, LocalStorage, Stamp,
-    Storage, StorageKind,
+    Storage, StorageKind, read_start,
 };
 use gridwright_core::{Error, Store};
 use gridwright_s3::S3;
@@ -191,6 +191,14 @@ impl Storage for HadoopStorage {
 
     fn open(&self, path: &str) -> io::Result<Box<dyn FileReader>> {
         Ok(self.stream(jni_str!("open"), path)?)
+    }
+
+    /// S3A looks an object up before it reads, and fails if another has taken its place in between.
+    fn read(&self, path: &str, limit: Option<u64>) -> io::Result<Vec<u8>> {
+        const TRIES: usize = 20;
+        let read = || read_start(self.open(path)?, limit);
+        let is_final = |read: &io::Result<_>| !matches!(read, Err(it) if it.kind() == io::ErrorKind::StaleNetworkFileHandle);
+        std::iter::repeat_with(read).take(TRIES - 1).find(is_final).unwrap_or_else(read)
     }
 
     fn create(&self, path: &str, durability: Durability) -> io::Result<Box<dyn FileWriter>> {

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.hadoop.fs.FSDataOutputStream;
+import org.apache.hadoop.fs.FSDataOutputStreamBuilder;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
@@ -28,7 +29,8 @@ final class S3a {
 
   /** If the name is taken, its {@code close} fails with an error that {@link #isTaken} knows. */
   static FSDataOutputStream createIfAbsent(FileSystem fs, Path path) throws IOException {
-    return fs.createFile(path).overwrite(true).recursive().must(IF_ABSENT, true).build();
+    FSDataOutputStreamBuilder<?, ?> file = fs.createFile(path);
+    return file.overwrite(true).recursive().must(IF_ABSENT, true).build();
   }
 
   static boolean isTaken(IOException error) {
