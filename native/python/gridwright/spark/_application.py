@@ -8,6 +8,7 @@ from typing import Any
 from .. import _native
 from .._errors import UsageError
 from .._options import is_from, path_text
+from ._tokens import has_own_ticket, hdfs_tokens, use_tokens
 
 HADOOP_KEYS = r"^(fs|dfs|hadoop|ipc|gridwright)\."
 SCRATCH = "spark.gridwright.scratch"
@@ -25,6 +26,9 @@ class Application:
         settings = json.loads(mapper.writeValueAsString(hadoop.getValByRegex(HADOOP_KEYS)))
         settings["mapreduce.job.user.name"] = context.sparkUser()
         self._recipe = (settings, state.conf().filesMaxPartitionBytes(), context.defaultParallelism)
+        self._tokens = hdfs_tokens(java)
+        if self._tokens and not has_own_ticket(java):
+            use_tokens(self._tokens)
         self.native = _native.Application(*self._recipe)
         self._hadoop = hadoop
 
@@ -49,18 +53,19 @@ class Application:
 
     def task(self, name: str, *arguments: object) -> Callable[..., Any]:
         """Calls that function of `_tasks`. Spark pickles it by value, so it runs without the package."""
-        version, pickled = _native.version(), pickle.dumps((self._recipe, arguments))
+        version, pickled = _native.version(), pickle.dumps((self._recipe, self._tokens, arguments))
 
         def gridwright_task(*given: object) -> Any:
             remedy = "install the driver's wheel on every node, or ship it with --archives"
             try:
                 import gridwright
-                from gridwright.spark import _tasks
+                from gridwright.spark import _tasks, _tokens
             except ImportError as cause:
                 raise ImportError(f"this executor lacks gridwright ({cause}); {remedy}") from None
             if gridwright.__version__ != version:
                 raise ImportError(f"this executor's gridwright is not {version}; {remedy}")
-            recipe, own = pickle.loads(pickled)
+            recipe, tokens, own = pickle.loads(pickled)
+            _tokens.use_tokens(tokens)
             return getattr(_tasks, name)(gridwright._native.Application(*recipe), *own, *given)
 
         return gridwright_task

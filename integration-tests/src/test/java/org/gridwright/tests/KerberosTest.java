@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -30,6 +31,7 @@ import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.security.token.Token;
 import org.apache.hadoop.util.NativeCodeLoader;
+import org.gridwright.Rectangle;
 import org.gridwright.bench.WriterJob;
 import org.gridwright.cluster.MiniCluster;
 import org.gridwright.mapreduce.GridOutputFormat;
@@ -180,6 +182,61 @@ final class KerberosTest {
             .err();
     assertTrue(log.contains("Launched reduce tasks="), log);
     assertWrittenBy(OS_USER, "/" + way);
+  }
+
+  /** Python has neither a ticket nor a file of tokens, so its driver can only have Spark's. */
+  @Test
+  void sparkRunsOnYarnWithTheApplicationsTokens() throws Exception {
+    var job =
+        Files.writeString(
+            dir.toPath().resolve("job.py"),
+            """
+            import gridwright.spark as gs
+            from pyspark.sql import SparkSession
+
+            with SparkSession.builder.getOrCreate() as spark:
+                gs.index("/rects.csv", "/spark", shape="rect", cells=4)
+                print(gs.delete("/spark", rect=(20, 20, 60, 60), count=True).deleted)
+            """);
+    String site = System.getProperty("cargo.built") + "/site-packages";
+    String find = "import pyspark, sys; print(pyspark.__path__[0]); print(sys.executable)";
+    List<String> found = Data.lines(cluster.run("python3", "-c", find).succeeds().out());
+    String jvm =
+        cluster.environment.get("JVM_OPTION")
+            + " -XX:TieredStopAtLevel=1 -Djava.net.preferIPv4Stack=true";
+    Stream<String> settings =
+        Stream.of(
+            "driver.host=127.0.0.1",
+            "driver.bindAddress=127.0.0.1",
+            "ui.enabled=false",
+            "executor.instances=1",
+            "yarn.jars=local:" + found.get(0) + "/jars/*",
+            "yarn.populateHadoopClasspath=false",
+            "yarn.stagingDir=" + cluster.url("/staging"),
+            "pyspark.python=" + found.get(1),
+            "executorEnv.PYTHONPATH=" + site,
+            "executorEnv.SPARK_LOCAL_IP=127.0.0.1",
+            "yarn.appMasterEnv.SPARK_LOCAL_IP=127.0.0.1",
+            "driver.extraJavaOptions=" + jvm,
+            "executor.extraJavaOptions=" + jvm,
+            "yarn.am.extraJavaOptions=" + jvm);
+    Command run =
+        cluster
+            .with("CLASSPATH", null)
+            .with("HADOOP_HOME", null)
+            .with("PYTHONPATH", site)
+            .with("SPARK_HOME", found.get(0))
+            .with("SPARK_LOCAL_IP", "127.0.0.1")
+            .run(
+                found.get(0) + "/bin/spark-submit",
+                "--master=yarn",
+                "--principal=" + OS_USER + "@" + kdc.getRealm(),
+                "--keytab=" + osUsersKeytab,
+                settings.map(it -> "--conf=spark." + it).toArray(String[]::new),
+                job);
+    int inWindow = Data.meeting(RECORDS, new Rectangle(20, 20, 60, 60)).size();
+    assertTrue(run.succeeds().out().lines().anyMatch(it -> it.equals("" + inWindow)), run.out());
+    assertWrittenBy(OS_USER, "/spark");
   }
 
   @Test
