@@ -64,6 +64,28 @@ impl AppendOptions {
     }
 }
 
+/// What a delete and a compaction share.
+#[derive(Debug, Clone, Default, Args)]
+#[command(about = None, long_about = None)]
+struct RewriteOptions {
+    /// The memory for buffers [default: 256m; in each task of a job, 48m]
+    #[arg(long, value_name = "SIZE", value_parser = memory_size)]
+    memory: Option<usize>,
+    /// How many threads to use [default: all cores]
+    #[arg(long, value_name = "N", value_parser = thread_count())]
+    threads: Option<usize>,
+    #[command(flatten)]
+    sync: SyncOptions,
+}
+
+impl RewriteOptions {
+    fn settings(&self, records: RecordSettings) -> BuildSettings {
+        let records =
+            RecordSettings { memory: self.memory, durability: self.sync.durability(), ..records };
+        BuildSettings::new(records, self.threads.unwrap_or_else(all_cores))
+    }
+}
+
 /// The options of `gridwright delete`.
 #[derive(Debug, Args)]
 #[command(about = None, long_about = None)]
@@ -88,14 +110,8 @@ pub struct DeleteOptions {
     /// A column's type for the condition, such as zip=string; may be repeated
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = parse_types)]
     types: Vec<ChosenTypes>,
-    /// The memory for buffers [default: 256m]
-    #[arg(long, value_name = "SIZE", value_parser = memory_size)]
-    memory: Option<usize>,
-    /// How many threads to use [default: all cores]
-    #[arg(long, value_name = "N", value_parser = thread_count())]
-    threads: Option<usize>,
     #[command(flatten)]
-    sync: SyncOptions,
+    rewriting: RewriteOptions,
 }
 
 impl DeleteOptions {
@@ -115,15 +131,13 @@ impl DeleteOptions {
                 ..ColumnOptions::default()
             },
             clauses: Clauses { condition: self.condition.clone(), ..Clauses::default() },
-            memory: self.memory,
-            durability: self.sync.durability(),
             ..RecordSettings::default()
         };
-        let threads = self.threads.unwrap_or_else(all_cores);
+        let build = self.rewriting.settings(records);
         DeleteSettings {
-            search: self.filter.search(Search::everything()).threads(threads),
+            search: self.filter.search(Search::everything()).threads(build.threads),
             only_counts: self.count,
-            build: BuildSettings::new(records, threads),
+            build,
         }
     }
 }
@@ -141,14 +155,8 @@ pub struct CompactOptions {
     /// Compress the new files so [default: as the old ones; zstd for parquet]
     #[arg(long, value_name = "CODEC", value_parser = one_of::<Codec>(), ignore_case = true)]
     compress: Option<Codec>,
-    /// The memory for buffers [default: 256m]
-    #[arg(long, value_name = "SIZE", value_parser = memory_size)]
-    memory: Option<usize>,
-    /// How many threads to use [default: all cores]
-    #[arg(long, value_name = "N", value_parser = thread_count())]
-    threads: Option<usize>,
     #[command(flatten)]
-    sync: SyncOptions,
+    rewriting: RewriteOptions,
 }
 
 impl CompactOptions {
@@ -159,16 +167,11 @@ impl CompactOptions {
 
     #[doc(hidden)]
     pub fn settings(&self) -> CompactSettings {
-        let records = RecordSettings {
-            compress: self.compress,
-            memory: self.memory,
-            durability: self.sync.durability(),
-            ..RecordSettings::default()
-        };
+        let records = RecordSettings { compress: self.compress, ..RecordSettings::default() };
         CompactSettings {
             keep_for: self.keep_for.unwrap_or_default(),
             block_size: self.block_size.map(|size| size as u64),
-            build: BuildSettings::new(records, self.threads.unwrap_or_else(all_cores)),
+            build: self.rewriting.settings(records),
         }
     }
 }

@@ -223,6 +223,22 @@ impl<'a> Surveyor<'a> {
         }
     }
 
+    /// Of several geometries, its own is the one that the index has, unless one is chosen.
+    fn locate_appended_table(
+        &self,
+        file: &dyn InputFile,
+        schema: &Schema,
+        decided_by: &str,
+    ) -> Result<LocatedInput> {
+        let error = match file.locate(schema, self.columns, decided_by) {
+            Err(error) if self.columns.chosen.is_empty() => error,
+            located => return located,
+        };
+        let chosen =
+            ColumnOptions { chosen: schema.as_table()?.source_names(), ..self.columns.clone() };
+        file.locate(schema, &chosen, decided_by).or(Err(error))
+    }
+
     /// The chosen types are for the columns of all the inputs, which the index may not have alone.
     fn open_index(&self, dir: &str) -> Result<Snapshot> {
         Snapshot::open_with_columns(
@@ -320,13 +336,8 @@ impl<'a> Surveyor<'a> {
                     (Some(expected), Schema::Text(layout)) if start.content() != Content::Empty => {
                         self.locate_appended(&*start, layout, expected)?
                     }
-                    // Of several geometries, an appended table's is the one that the index has.
-                    (Some(_), Schema::Table(table)) if self.columns.chosen.is_empty() => {
-                        let chosen =
-                            ColumnOptions { chosen: table.source_names(), ..self.columns.clone() };
-                        start.locate(schema, self.columns, decided_by).or_else(|error| {
-                            start.locate(schema, &chosen, decided_by).or(Err(error))
-                        })?
+                    (Some(_), Schema::Table(_)) => {
+                        self.locate_appended_table(&*start, schema, decided_by)?
                     }
                     _ => start.locate(schema, self.columns, decided_by)?,
                 };
