@@ -112,10 +112,19 @@ append_query_and_join() {
   same "the pairs" <(gridwright join "$index" zones.csv | tail -n +2) <(on master hadoop fs -cat "/$index-pairs/part-*")
 }
 
+delete_and_compact() {
+  run_job delete "/$1" "${window[@]}"
+  run_job compact "/$1"
+  gridwright delete "$1" "${window[@]}" 2>/dev/null
+  gridwright compact "$1" 2>/dev/null
+  same_index "$1"
+}
+
 text_by_the_jar() {
   build index jar-text /on-worker3.csv points.csv
   all_maps_ran_on_worker3
   append_query_and_join jar-text more.csv
+  delete_and_compact jar-text
 }
 
 parquet_by_the_jar() {

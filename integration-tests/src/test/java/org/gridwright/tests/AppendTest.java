@@ -5,9 +5,11 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.File;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.FutureTask;
 import org.apache.hadoop.fs.Path;
+import org.gridwright.Rectangle;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -16,7 +18,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Appends and compactions on HDFS, and the jar's {@code append}. */
+/** Appends and compactions on HDFS, and the jar's changes. */
 final class AppendTest {
   private static final List<String> ALL = Data.rectangles(6_000);
 
@@ -58,7 +60,9 @@ final class AppendTest {
     }
     cluster.gridwright("append", "hdfs:///2", index).succeeds();
     StoredIndex.read(cluster.conf(), index).holdsExactly(ALL);
-    cluster.gridwright("compact", index).succeeds();
+    assertEquals(0, cluster.job("compact", index, "--block-size=1m"));
+    assertEquals(4, StoredIndex.read(cluster.conf(), index).parts().size());
+    cluster.gridwright("compact", index, "--block-size=32k").succeeds();
     assertEquals(0, cluster.job("append", "/1", index, "--id=one"));
     StoredIndex.read(cluster.conf(), index).holdsExactly(ALL);
     cluster.gridwright("verify", index).succeeds();
@@ -76,7 +80,8 @@ final class AppendTest {
     assertEquals(0, cluster.job("index", "/old.csv", index, "--cells=2", "--format=csv"));
     assertEquals(0, cluster.job("append", "/more.csv", index));
     assertEquals(0, cluster.job("append", "/new.csv", index, "--key=id", "--add-columns"));
-    cluster.gridwright("delete", index, "--where=id = 2").succeeds();
+    assertEquals("1\n", cluster.jar("delete", index, "--where=id = 2", "--count").succeeds().out());
+    assertEquals(0, cluster.job("delete", index, "--where=id = 2"));
     cluster.gridwright("verify", index).succeeds();
     assertEquals(
         0, cluster.job("append", "/new.csv", index, "--key=id", "--id=again", "--add-columns"));
@@ -84,6 +89,19 @@ final class AppendTest {
     assertEquals(
         List.of("1,9,9,moved", "3,3,3,", "4,4,4,", "5,5,5,new"),
         Data.parts(cluster.conf(), "/corrected-" + isLocal));
+  }
+
+  @Test
+  void theJarDeletesWhatMeetsAFile() throws Exception {
+    build("/filtered", "--sindex=grid");
+    Data.write(
+        cluster.conf(), "/area.wkt", List.of("POLYGON ((20 20, 60 20, 60 60, 20 60, 20 20))"));
+    assertEquals(0, cluster.job("delete", "/filtered", "--intersects=/area.wkt"));
+    List<String> kept = new ArrayList<>(ALL.subList(0, 2_000));
+    assertTrue(kept.removeAll(Data.meeting(kept, new Rectangle(20, 20, 60, 60))));
+    cluster.index("/filtered").holdsExactly(kept);
+    assertEquals(2, cluster.job("delete", "/filtered"));
+    assertEquals(1, cluster.job("compact", "/nowhere"));
   }
 
   @Test

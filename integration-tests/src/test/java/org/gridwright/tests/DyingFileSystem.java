@@ -18,7 +18,7 @@ public final class DyingFileSystem extends DistributedFileSystem {
 
   private final AtomicInteger dataFiles = new AtomicInteger();
 
-  /** {@code when} is "tasks" or "commit". */
+  /** {@code when} is "tasks", "rewrites" or "commit". */
   static String[] settings(String when) {
     return new String[] {
       "-D", "fs.hdfs.impl=" + DyingFileSystem.class.getName(), "-D", "die.in=" + when
@@ -27,7 +27,11 @@ public final class DyingFileSystem extends DistributedFileSystem {
 
   /** A task's JVM has its attempt on its command line. */
   private boolean isDoomed(String kind) {
-    return getConf().get("die.in").equals("tasks")
+    return isDoomed("tasks", kind);
+  }
+
+  private boolean isDoomed(String when, String kind) {
+    return getConf().get("die.in").equals(when)
         && System.getProperty("sun.java.command").contains("_" + kind + "_000000_0");
   }
 
@@ -80,7 +84,8 @@ public final class DyingFileSystem extends DistributedFileSystem {
       long blockSize,
       Progressable progress)
       throws IOException {
-    if (isDoomed("r") && path.getName().contains("data_") && dataFiles.incrementAndGet() == 3) {
+    boolean isDoomed = isDoomed("r") || isDoomed("rewrites", "m");
+    if (isDoomed && path.getName().contains("data_") && dataFiles.incrementAndGet() == 3) {
       Runtime.getRuntime().halt(9);
     }
     return super.create(path, permission, flags, bufferSize, replication, blockSize, progress);

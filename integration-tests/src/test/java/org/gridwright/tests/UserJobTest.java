@@ -24,6 +24,8 @@ import org.apache.hadoop.mapreduce.lib.input.FileInputFormat;
 import org.apache.hadoop.mapreduce.lib.output.FileOutputFormat;
 import org.apache.hadoop.util.ToolRunner;
 import org.gridwright.Rectangle;
+import org.gridwright.SpatialSite;
+import org.gridwright.bench.WriterJob;
 import org.gridwright.examples.CountByColumn;
 import org.gridwright.examples.MapReduceGridJob;
 import org.gridwright.examples.MapredGridJob;
@@ -33,6 +35,8 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Jobs that users write with our formats, in both APIs, on HDFS. */
 final class UserJobTest {
@@ -131,6 +135,36 @@ final class UserJobTest {
     StoredIndex index = cluster.index("/regions").holdsExactly(RECORDS);
     assertEquals(Set.of(1, 2, 3, 4), index.recordsByCell().keySet());
     assertTrue(index.parts().size() > 4);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"plan, hilbert", "index, str+"})
+  void aJobTakesTheCellsOfAPlanOrAnIndex(String command, String kind) throws Exception {
+    String[] options = {"--shape=rect", "--cells=7", "--sindex=" + kind};
+    cluster
+        .gridwright(command, "hdfs:///rects.csv", "hdfs:///saved-" + command, options)
+        .succeeds();
+    cluster
+        .gridwright("index", "hdfs:///rects.csv", "hdfs:///alone-" + command, options)
+        .succeeds();
+    Job job = Job.getInstance(conf);
+    SpatialSite.setPlan(job.getConfiguration(), new Path("/saved-" + command));
+    assertTrue(cluster.fs.delete(new Path("/saved-" + command), true));
+    assertEquals(7, SpatialSite.getCells(job.getConfiguration()).length);
+    job.getConfiguration().set("shape", "rect");
+    job.setMapperClass(WriterJob.Unkeyed.class);
+    job.setNumReduceTasks(0);
+    job.setOutputFormatClass(GridOutputFormat.class);
+    FileInputFormat.setInputPaths(job, "/rects.csv");
+    FileOutputFormat.setOutputPath(job, new Path("/planned-" + command));
+    assertTrue(job.waitForCompletion(false));
+    StoredIndex index = cluster.index("/planned-" + command);
+    assertEquals(kind, index.sindex());
+    assertEquals(cluster.index("/alone-" + command).recordsByCell(), index.recordsByCell());
+    cluster.gridwright("verify", "hdfs:///planned-" + command).succeeds();
+    IOException refusal =
+        assertThrows(IOException.class, () -> SpatialSite.setPlan(conf, new Path("/rects.csv")));
+    assertTrue(refusal.getMessage().contains("plan"), refusal.getMessage());
   }
 
   @Test

@@ -7,10 +7,14 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
+import org.gridwright.Rectangle;
 import org.gridwright.cluster.MiniCluster;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -122,6 +126,32 @@ final class YarnTest {
     List<String> rows = Data.sorted(alone.lines().skip(1).toList());
     assertTrue(rows.size() > 300);
     assertEquals(rows, Data.parts(cluster.conf(), "/joined"));
+  }
+
+  /** In each command, the attempt that dies has written two files. */
+  @Test
+  @Tag("slow")
+  void theChangesSurviveATaskThatDies() throws Exception {
+    List<String> fixes = RECORDS.subList(0, 500).stream().map(it -> it + " fixed").toList();
+    Data.write(cluster.conf(), "/fixes.csv", fixes);
+    cluster.gridwright("index", "hdfs:///rects.csv", "hdfs:///changed", OPTIONS).succeeds();
+    String[][] commands = {
+      {"append", "/fixes.csv", "/changed", "--key=5"},
+      {"compact", "/changed"},
+      {"delete", "/changed", "--rect=40,-1,42,101"}
+    };
+    for (String[] command : commands) {
+      String[] rest = Arrays.copyOfRange(command, 1, command.length);
+      String log =
+          cluster.jar(command[0], DyingFileSystem.settings("rewrites"), rest).succeeds().err();
+      assertTrue(log.contains("Failed map tasks=1"), log);
+    }
+    List<String> kept = new ArrayList<>(fixes);
+    kept.addAll(RECORDS.subList(fixes.size(), RECORDS.size()));
+    kept.removeAll(Set.copyOf(Data.meeting(kept, new Rectangle(40, -1, 42, 101))));
+    assertEquals(9, cluster.index("/changed").holdsExactly(kept).parts().size());
+    assertEquals(List.of(), Data.names(cluster.conf(), "/changed/_staging"));
+    cluster.gridwright("verify", "hdfs:///changed").succeeds();
   }
 
   /** Hadoop repeats an interrupted job commit only under algorithm 2; under 1 it fails the job. */
