@@ -44,6 +44,15 @@ fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// A speculative attempt that has lost may still be making files in a job's scratch.
+fn remove_tree(dir: &std::path::Path) -> io::Result<()> {
+    const TRIES: usize = 10;
+    let remove = || fs::remove_dir_all(dir);
+    let is_final =
+        |it: &io::Result<()>| !matches!(it, Err(it) if it.kind() == ErrorKind::DirectoryNotEmpty);
+    std::iter::repeat_with(remove).take(TRIES - 1).find(is_final).unwrap_or_else(remove)
+}
+
 impl Storage for LocalStorage {
     fn status(&self, path: &str) -> io::Result<Option<Entry>> {
         unless_missing(entry(split_name(path).1, local(path)))
@@ -155,7 +164,7 @@ impl Storage for LocalStorage {
     fn remove(&self, path: &str) -> io::Result<()> {
         let path = local(path);
         match unless_missing(fs::symlink_metadata(path))? {
-            Some(found) if found.is_dir() => unless_missing(fs::remove_dir_all(path)).map(drop),
+            Some(found) if found.is_dir() => unless_missing(remove_tree(path.as_ref())).map(drop),
             Some(_) => unless_missing(fs::remove_file(path)).map(drop),
             None => Ok(()),
         }
