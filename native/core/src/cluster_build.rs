@@ -31,7 +31,11 @@ impl ClusterBuild {
             settings_for_reading(tasks.iter().flat_map(|task| &task.splits), hadoop)?;
         required_settings.push(("mapreduce.job.reduces".into(), reducers.to_string()));
         let largest = tasks.iter().map(|task| Split::total_size(&task.splits)).max().unwrap_or(0);
-        required_settings.extend(shuffle_settings(hadoop, build.planned.record_bytes_in(largest))?);
+        required_settings.extend(shuffle_settings(
+            hadoop,
+            build.planned.record_bytes_in(largest),
+            reducers,
+        )?);
         Ok(Self { build, split_size, tasks, required_settings })
     }
 

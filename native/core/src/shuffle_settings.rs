@@ -11,6 +11,7 @@ const SORT_BUFFER: &str = "mapreduce.task.io.sort.mb";
 pub(crate) fn shuffle_settings(
     hadoop: &impl HadoopSettings,
     map_output: u64,
+    reducers: u32,
 ) -> Result<Vec<(String, String)>> {
     const LEAST_MIB: u64 = 32;
     const HADOOPS_DEFAULT_MIB: u64 = 100;
@@ -31,6 +32,7 @@ pub(crate) fn shuffle_settings(
             settings.push(("mapreduce.map.sort.spill.percent", "0.99".into()));
         }
     }
+    settings.extend(local_reduce_slots(hadoop, reducers)?);
     let mut unset = Vec::new();
     for (key, value) in settings {
         if hadoop.chosen_setting(key)?.is_none() {
@@ -38,6 +40,31 @@ pub(crate) fn shuffle_settings(
         }
     }
     Ok(unset)
+}
+
+/// The local runner has as many for reducers as it was given for maps. They share one heap.
+fn local_reduce_slots(
+    hadoop: &impl HadoopSettings,
+    reducers: u32,
+) -> Result<Vec<(&'static str, String)>> {
+    const SLOTS: &str = "mapreduce.local.reduce.tasks.maximum";
+    const HEAP_SHARE: &str = "mapreduce.reduce.shuffle.input.buffer.percent";
+    const HADOOPS_SHARE: f64 = 0.7;
+    let for_maps =
+        hadoop.parsed_setting("mapreduce.local.map.tasks.maximum", |it| it.parse().ok())?;
+    let slots = reducers.min(for_maps.unwrap_or(1));
+    let is_local =
+        hadoop.setting("mapreduce.framework.name")?.is_none_or(|it| it.trim() == "local");
+    if slots < 2
+        || !is_local
+        || hadoop.chosen_setting(SLOTS)?.or(hadoop.chosen_setting(HEAP_SHARE)?).is_some()
+    {
+        return Ok(Vec::new());
+    }
+    Ok(vec![
+        (SLOTS, slots.to_string()),
+        (HEAP_SHARE, (HADOOPS_SHARE / f64::from(slots)).to_string()),
+    ])
 }
 
 /// The last `-Xmx`, or else the heap's share of the container.
@@ -67,7 +94,7 @@ mod tests {
     }
 
     fn sorting(given: &[(&str, &str)], mebibytes: u64) -> Vec<String> {
-        let settings = shuffle_settings(&given, mebibytes << 20).unwrap().into_iter();
+        let settings = shuffle_settings(&given, mebibytes << 20, 1).unwrap().into_iter();
         settings.filter(|(key, _)| key.contains(".sort.")).map(|(_, value)| value).collect()
     }
 
@@ -80,9 +107,21 @@ mod tests {
     }
 
     #[test]
+    fn local_reducers_share_the_slots_and_the_heap() {
+        let values = |given: &[(&str, &str)], reducers| {
+            Vec::from_iter(local_reduce_slots(&given, reducers).unwrap().into_iter().map(|it| it.1))
+        };
+        let maps = ("mapreduce.local.map.tasks.maximum", "8");
+        assert_eq!(values(&[maps], 2), ["2", "0.35"]);
+        assert!(values(&[maps], 1).is_empty() && values(&[], 2).is_empty());
+        assert!(values(&[maps, ("mapreduce.framework.name", "yarn")], 2).is_empty());
+        assert!(values(&[maps, ("mapreduce.local.reduce.tasks.maximum", "1")], 2).is_empty());
+    }
+
+    #[test]
     fn a_users_own_settings_win() {
         let given = [(SORT_BUFFER, "8"), ("io.file.buffer.size", "4096")];
-        let settings = shuffle_settings(&&given[..], 128 << 20).unwrap();
+        let settings = shuffle_settings(&&given[..], 128 << 20, 4).unwrap();
         assert_eq!(settings, [("mapreduce.reduce.input.buffer.percent".into(), "0.5".into())]);
     }
 }

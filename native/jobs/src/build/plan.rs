@@ -201,11 +201,16 @@ impl Plan {
         if self.data_format.stores_text() { Ok(()) } else { Err(Error::usage(problem())) }
     }
 
-    /// One reducer for each GiB, and at most one for each cell.
+    /// One reducer for each GiB, and at most one for each cell. A small job has a few more, since it
+    /// would otherwise write everything on one core.
     pub fn usual_reducers(&self) -> u32 {
+        const FEW: u64 = 4;
         let bytes = self.cells().iter().fold(0, |sum: u64, cell| sum.saturating_add(cell.bytes));
         let most = if self.sindex() == Sindex::Heap { u32::MAX } else { self.cells().len() as u32 };
-        bytes.div_ceil(GIB as u64).clamp(1, most.max(1).into()) as u32
+        bytes
+            .div_ceil(GIB as u64)
+            .max(bytes.div_ceil(GIB as u64 / FEW).min(FEW))
+            .clamp(1, most.max(1).into()) as u32
     }
 
     /// The writer of a run in one process.
