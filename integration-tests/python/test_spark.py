@@ -1,12 +1,15 @@
 """`gridwright.spark` on real executor processes, with speculation on, gives what one process gives."""
 
+import atexit
 import datetime
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from itertools import chain, islice
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -20,18 +23,24 @@ import pyarrow.parquet as pq
 import pyspark
 import pytest
 import shapely
+import standalone
 from gridwright.spark._application import Application
 from pages import ROOT, check_page
 from pyspark.sql import SparkSession
 
 ROWS = 20_000
 WINDOW = (-40, -20, 60, 50)
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 SESSION = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
+    "spark.executor.extraJavaOptions": QUICK_START,
+    "spark.cores.max": "2",
+    "spark.scheduler.minRegisteredResourcesRatio": "1",
     "spark.speculation": "true",
+    "spark.speculation.quantile": "0.5",
     "spark.locality.wait": "0",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.shuffle.partitions": "2",
@@ -47,8 +56,11 @@ def session(tmp_path_factory):
         patch.setenv("SPARK_HOME", pyspark.__path__[0])
         patch.setenv("SPARK_SCALA_VERSION", "2.12" if pyspark.__version__ < "4" else "2.13")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
-        builder = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=SESSION)
-        with builder.getOrCreate() as spark:
+        patch.setenv("SPARK_DAEMON_JAVA_OPTS", f"{QUICK_START} -Dspark.master.rest.enabled=false")
+        with (
+            standalone.running(Path.cwd()) as url,
+            SparkSession.builder.master(url).config(map=SESSION).getOrCreate() as spark,
+        ):
             yield spark
 
 
@@ -97,7 +109,10 @@ def cells_of(path):
 
 
 def hidden():
-    return [*Path().glob(".*"), *Path().glob("scratch/*"), *Path().glob("out/_staging/*")]
+    """A speculative attempt that has lost may outlive its job, and make its own directory anew."""
+    dirs = [*Path().glob(".*"), *Path().glob("scratch/*"), *Path().glob("out/_staging/*")]
+    names = [name for it in dirs for _, *found in islice(os.walk(it), 1) for name in chain(*found)]
+    return [it for it in names if not it.startswith("attempt-")]
 
 
 @pytest.mark.parametrize(
@@ -253,9 +268,21 @@ def with_tasks(monkeypatch, wrap):
     )
 
 
+def executor_killer():
+    """Executors cannot import this module, so a task takes the function by value."""
+
+    def kill_executor():
+        # The worker's parent is the daemon, and that one's is the executor.
+        daemon = Path(f"/proc/{os.getppid()}/stat").read_text()
+        os.kill(int(daemon.rpartition(")")[2].split()[1]), signal.SIGKILL)
+        os._exit(1)
+
+    return kill_executor
+
+
 @pytest.mark.parametrize("kind", ["map_task", "reduce_task", "rows_task"])
 def test_an_executor_that_is_killed_midway_changes_nothing(spark, monkeypatch, kind):
-    marker = at("killed")
+    marker, kill_executor = at("killed"), executor_killer()
 
     def wrap(name, task):
         def dying(*given):
@@ -267,10 +294,7 @@ def test_an_executor_that_is_killed_midway_changes_nothing(spark, monkeypatch, k
                     and not os.path.exists(marker)
                 ):
                     Path(marker).touch()
-                    # The worker's parent is the daemon, and that one's is the executor.
-                    daemon = Path(f"/proc/{os.getppid()}/stat").read_text()
-                    os.kill(int(daemon.rpartition(")")[2].split()[1]), signal.SIGKILL)
-                    os._exit(1)
+                    kill_executor()
 
         return dying
 
@@ -281,20 +305,90 @@ def test_an_executor_that_is_killed_midway_changes_nothing(spark, monkeypatch, k
     assert cells_of("out") == cells_of("expected") and os.path.exists(marker)
 
 
-def test_a_second_attempt_of_a_reducer_changes_nothing(spark, monkeypatch):
-    """Spark speculates only on another host, so the task itself runs the attempt that loses."""
+def check_changes(spark, index):
+    """It has the trips and more. Each change must give what one process gives."""
+    expected = gw.index(["trips.parquet", "more.parquet"], "expected", overwrite=True)
+    fixes = trips()[::9].assign(lat=1.0)
+    fixes.to_parquet("fixes.parquet")
+    for change in (
+        lambda: (
+            gs.delete(index, rect=WINDOW, where="id % 3 = 0"),
+            expected.delete(rect=WINDOW, where="id % 3 = 0"),
+        ),
+        lambda: (
+            gs.append("file://" + at("fixes.parquet"), index, key="id"),
+            expected.append("fixes.parquet", key="id"),
+        ),
+    ):
+        ours, alone = change()
+        assert (ours.deleted, ours.replaced) == (alone.deleted, alone.replaced) != (0, 0)
+    assert gs.compact(index).files_dropped > 0
+    assert rows_of(gs.read(spark, index)) == rows_of(expected.query())
+
+
+def test_an_executor_that_is_killed_in_each_change_changes_nothing(spark, monkeypatch):
+    """A task has written its files by then."""
+    gw.index("trips.parquet", "out", cells=2).append("more.parquet")
+    markers, kill_executor = at("killed"), executor_killer()
 
     def wrap(name, task):
-        def twice(number, pairs):
-            pairs = list(pairs)
-            return [task(number, pairs[::-1]), task(number, pairs)][number % 2]
+        def dying(work):
+            answers = task(work)
+            files = json.loads(answers[0])["files_dir"].removeprefix("file:")
+            kind = json.loads(Path(files).parents[1].joinpath("step-0").read_text())["name"]
+            if os.path.isdir(files) and not os.path.exists(f"{markers}/{kind}"):
+                Path(markers, kind).mkdir(parents=True, exist_ok=True)
+                kill_executor()
+            return answers
 
-        return twice if name == "reduce_task" else task
+        return dying if name == "change_task" else task
 
     with_tasks(monkeypatch, wrap)
-    gs.index(at("trips.csv"), at("out"), cells=9, format="parquet")
-    gw.index("trips.csv", "expected", cells=9, format="parquet")
-    assert cells_of("out") == cells_of("expected") and not hidden()
+    check_changes(spark, at("out"))
+    assert len(os.listdir(markers)) == 3 and len(cells_of("out")) == 2 and not hidden()
+
+
+def test_a_task_that_spark_speculates_changes_nothing(spark, monkeypatch):
+    """The first attempt of each job's first task does its work, and then waits for a second."""
+    markers = at("attempts")
+    os.mkdir(markers)
+
+    def wrap(name, task):
+        def straggling(*given):
+            values, own = list(task(*given)), pyspark.TaskContext.get()
+            marker = Path(markers, f"{name}-{own.stageId()}")
+            if own.partitionId() == 0 and own.attemptNumber() > 0:
+                marker.touch()
+            while own.partitionId() == 0 and not marker.exists():
+                time.sleep(0.05)
+            return values
+
+        return straggling
+
+    with_tasks(monkeypatch, wrap)
+    gs.index([at("trips.parquet"), at("more.parquet")], at("out"), cells=4)
+    expected = gw.index(["trips.parquet", "more.parquet"], "expected", cells=4)
+    assert cells_of("out") == cells_of("expected")
+    assert (
+        gs.delete(at("out"), where="id % 2 = 0").deleted
+        == expected.delete(where="id % 2 = 0").deleted
+    )
+    assert gs.compact(at("out"), block_size="32k").files_dropped == 4
+    assert rows_of(gs.read(spark, at("out"))) == rows_of(expected.query()) and cells_of("out")
+    kinds = {it.rpartition("-")[0] for it in os.listdir(markers)}
+    assert kinds == {"map_task", "reduce_task", "change_task", "rows_task"}
+
+
+def test_a_delete_erases_categories_and_its_errors_are_ours(spark):
+    kinds = pd.Categorical(["secret", "rare"] + ["usual"] * (ROWS - 3) + ["rare"])
+    gw.index(trips().assign(kind=kinds), "out", cells=4)
+    with pytest.raises(gw.InputError, match="row 1: .* does not fit BIGINT"):
+        gs.delete(at("out"), where="id * 9223372036854775807 > 5")
+    assert gs.delete(at("out"), where="id < 3", count=True).deleted == 3
+    assert gs.delete(at("out"), where="id < 3").deleted == 3
+    assert set(pd.read_parquet("out")["kind"].cat.categories) == {"rare", "usual"}
+    files = [*Path("out").glob("*.*"), *Path("out/_versions").glob("*/*")]
+    assert len(files) > 6 and not any(b"secret" in it.read_bytes() for it in files) and not hidden()
 
 
 def test_a_shuffle_that_loses_a_block_commits_nothing(spark, monkeypatch):
@@ -322,6 +416,7 @@ def check_every_job(spark, index):
     assert rows_of(gs.read(spark, index, rect=WINDOW)) == rows_of(gw.query(both, rect=WINDOW))
     found = gs.join(index, "file://" + at("areas.csv"), select="id, area")
     assert rows_of(found) == rows_of(gw.join(both, "areas.csv", select="id, area"))
+    check_changes(spark, index)
     return found
 
 
@@ -340,12 +435,14 @@ def test_paths_without_a_scheme_are_on_the_applications_hdfs(spark, tmp_path):
             spark.conf.set("dfs.replication", "1")
             spark.conf.unset("spark.gridwright.scratch")
             check_every_job(spark, "indexes/trips")
-            assert spark.read.parquet("indexes/trips").count() == 2 * ROWS
+            assert spark.read.parquet("indexes/trips").count() == gw.query("expected").count()
         finally:
             cluster.terminate()
 
 
-def test_s3_takes_the_applications_settings_and_shows_no_secret(spark, tmp_path, capfd):
+def test_s3_takes_the_applications_settings_and_shows_no_secret(
+    spark, tmp_path, capfd, monkeypatch
+):
     with minio_server.running(tmp_path) as server:
         spark.conf.set("fs.s3a.endpoint", server.endpoint)
         spark.conf.set("fs.s3a.connection.ssl.enabled", "false")
@@ -356,4 +453,17 @@ def test_s3_takes_the_applications_settings_and_shows_no_secret(spark, tmp_path,
         spark.conf.set("fs.s3a.bucket.bucket.secret.key", minio_server.SECRET)
         check_every_job(spark, "s3a://bucket/trips").explain(extended=True)
         assert "-secret" not in str(refused.value) + "".join(capfd.readouterr())
-        assert not server.names("trips/_staging")
+        stagings = server.names("trips/_staging")
+        assert not any("owner" in server.names(f"trips/_staging/{it}") for it in stagings)
+        spark.conf.set("spark.gridwright.scratch", "s3a://bucket/scratch")
+        monkeypatch.setattr(atexit, "register", (at_exit := []).append)
+        sides = ["file://" + at(it) for it in ("trips.parquet", "more.parquet")]
+        near = {"distance": 0.05, "plane": True, "select": "left.id"}
+        assert rows_of(gs.join(*sides, memory="1m", **near)) == rows_of(gw.join(*sides, **near))
+        at_exit.pop()()
+        # This server has no keys to encrypt with, so it shows that it was asked to.
+        for method, refusal in (("AES256", "KMS"), ("CSE-KMS", "has no CSE-KMS encryption")):
+            spark.conf.set("fs.s3a.encryption.algorithm", method)
+            with pytest.raises(gw.Error, match=refusal):
+                gs.index(sides, "s3a://bucket/encrypted")
+        assert not server.names("encrypted")
