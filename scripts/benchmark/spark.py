@@ -1,6 +1,7 @@
 """`gridwright.spark` beside plain Spark, on two executors of one core each."""
 
 import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -20,8 +21,8 @@ def all_rows(bench: Bench) -> None:
     inputs, rounds = (spatialbench(bench, "trip"), countries), str(min(ROUNDS, bench.rounds))
     session = bench.run(bench.in_new_out([tool("python"), script, *inputs, bench.out, rounds]))
     runs: dict[str, Runs] = defaultdict(list)
-    for name, seconds, rows in map(str.split, session.output.splitlines()):
-        runs[name].append(Run(float(seconds), 0, rows))
+    for name, seconds, mebibytes, rows in map(str.split, session.output.splitlines()):
+        runs[name].append(Run(float(seconds), float(mebibytes), rows))
     for work, theirs, ours, target in (
         ("Spark's sort / `gs.index` from paths", "sort", "paths", 2),
         ("Spark's sort / `gs.index` from a DataFrame", "sort", "dataframe", 1.2),
@@ -29,3 +30,8 @@ def all_rows(bench: Bench) -> None:
     ):
         check_counts(work, {it: runs[it] for it in (theirs, ours)})
         ratio(work, runs[theirs], runs[ours], f">= {target}")
+    work, once, ten = "`gs.index` of ten times the trips", runs["once"], runs["ten"]
+    if int(ten[0].output) != 10 * int(once[0].output):
+        sys.exit(f"{work} has {ten[0].output} rows")
+    ratio(f"{work}: time", ten, once, "<= 11")
+    ratio(f"{work}: a task's memory", ten, once, "<= 1.1", memory=True)

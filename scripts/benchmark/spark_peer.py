@@ -1,16 +1,20 @@
 """Jobs in one Spark session, ours and plain Spark's.
 
-spark_peer.py TRIPS COUNTRIES DIR ROUNDS    prints the name, the seconds and the rows of each run
+spark_peer.py TRIPS COUNTRIES DIR ROUNDS    prints the name, the seconds, the most MiB of a Python
+    worker and the rows of each run
 
 The first round warms the session, and is not printed.
 """
 
+import contextlib
 import os
+import re
 import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 CELLS = 16
@@ -64,6 +68,33 @@ def counted(pairs: Any) -> int:
     return sum(it["count"] for it in pairs.groupBy("name").count().collect())
 
 
+def ten_times() -> None:
+    gs.index(copies, output, geometry=PICKUP, cells=10 * CELLS)
+
+
+def descendants(process: Path) -> Iterator[Path]:
+    for thread in process.glob("task/*/children"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            for child in thread.read_text().split():
+                yield Path("/proc", child)
+                yield from descendants(Path("/proc", child))
+
+
+def take_peak_of_workers() -> float:
+    """In MiB, since the last call. Spark keeps its Python workers between tasks."""
+    peaks = [0]
+    for process in descendants(Path("/proc/self")):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if b"pyspark.daemon" in (process / "cmdline").read_bytes():
+                peaks += map(int, re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text()))
+                (process / "clear_refs").write_text("5")
+    return max(peaks) / 1024
+
+
+copies = [f"{work}/trips-{number}.parquet" for number in range(10)]
+for copy in copies:
+    os.link(trips, copy)
+
 JOBS: dict[str, Callable[[], int | None]] = {
     "sort": z_order,
     "paths": lambda: gs.index(trips, output, geometry=PICKUP, cells=CELLS),
@@ -72,13 +103,22 @@ JOBS: dict[str, Callable[[], int | None]] = {
     "join": lambda: counted(gs.join(trips, countries, left_geometry=PICKUP, select="name")),
 }
 
+
+def measure(name: str, job: Callable[[], int | None]) -> str:
+    shutil.rmtree(output, ignore_errors=True)
+    os.sync()
+    take_peak_of_workers()
+    started = time.perf_counter()
+    rows = job()
+    seconds, peak = time.perf_counter() - started, take_peak_of_workers()
+    return f"{name} {seconds} {peak} {rows or spark.read.parquet(output).count()}"
+
+
 with spark:
+    # These come before any worker has loaded Shapely or held its batches.
+    measure("warming", JOBS["paths"])
+    print(measure("once", JOBS["paths"]), measure("ten", ten_times), sep="\n")
     for number in range(int(rounds) + 1):
-        for name, job in JOBS.items():
-            shutil.rmtree(output, ignore_errors=True)
-            os.sync()
-            started = time.perf_counter()
-            rows = job()
-            seconds = time.perf_counter() - started
-            if number:
-                print(name, seconds, rows or spark.read.parquet(output).count())
+        lines = [measure(name, job) for name, job in JOBS.items()]
+        if number:
+            print(*lines, sep="\n")
