@@ -68,7 +68,7 @@ impl AppendOptions {
 #[derive(Debug, Clone, Default, Args)]
 #[command(about = None, long_about = None)]
 struct RewriteOptions {
-    /// The memory for buffers [default: 256m; in each task of a job, 48m]
+    /// The memory for buffers [default: 256m; in each task of a job, 128m]
     #[arg(long, value_name = "SIZE", value_parser = memory_size)]
     memory: Option<usize>,
     /// How many threads to use [default: all cores]

@@ -164,7 +164,7 @@ impl Storage for LocalStorage {
     fn remove(&self, path: &str) -> io::Result<()> {
         let path = local(path);
         match unless_missing(fs::symlink_metadata(path))? {
-            Some(found) if found.is_dir() => unless_missing(remove_tree(path.as_ref())).map(drop),
+            Some(found) if found.is_dir() => unless_missing(remove_tree(path)).map(drop),
             Some(_) => unless_missing(fs::remove_file(path)).map(drop),
             None => Ok(()),
         }

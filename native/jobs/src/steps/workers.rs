@@ -18,7 +18,7 @@ use super::step::{Context, Item, Step};
 use crate::attempt_dir::adopt_files;
 use crate::build::local::MEMORY;
 use crate::build::settings::{BLOCK_SIZE, BuildSettings};
-use crate::writer::options::TASK_MEMORY;
+use crate::join::distributed::TASK_MEMORY;
 
 pub(crate) struct Workers<'a> {
     index: &'a Snapshot,
