@@ -21,7 +21,7 @@ final class MinioServer implements AutoCloseable {
 
   MinioServer(File dir) throws IOException, InterruptedException {
     String address;
-    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       address = "127.0.0.1:" + free.getLocalPort();
     }
     endpoint = "http://" + address;
