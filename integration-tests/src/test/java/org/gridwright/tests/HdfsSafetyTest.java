@@ -13,6 +13,7 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.permission.AclEntry;
 import org.apache.hadoop.fs.permission.FsPermission;
+import org.apache.hadoop.metrics2.MetricsRecord;
 import org.apache.hadoop.metrics2.impl.MetricsCollectorImpl;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 import org.junit.jupiter.api.AfterAll;
@@ -47,7 +48,9 @@ final class HdfsSafetyTest {
     String name = cluster.mini.hdfs().getDataNodes().get(0).getMetrics().name();
     var collector = new MetricsCollectorImpl();
     DefaultMetricsSystem.instance().getSource(name).getMetrics(collector, true);
-    return StreamSupport.stream(collector.getRecords().get(0).metrics().spliterator(), false)
+    // In Hadoop 3.3 the class of a record is not public.
+    MetricsRecord record = collector.getRecords().get(0);
+    return StreamSupport.stream(record.metrics().spliterator(), false)
         .filter(it -> it.name().equals("FsyncCount"))
         .mapToLong(it -> it.value().longValue())
         .sum();
