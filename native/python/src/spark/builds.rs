@@ -68,7 +68,10 @@ impl ClusterBuild {
             let (planned, plan) = (&build.planned, &build.planned.plan);
             let tasks = planned.tasks(&build.store, sizes.for_splits(&planned.splits))?;
             let most = if plan.sindex() == Sindex::Heap { tasks.len() } else { plan.cells().len() };
-            let reducers = plan.usual_reducers().max(sizes.slots.min(most as u64) as u32);
+            // The reducers have equal loads, so a last wave that is not full would leave slots idle.
+            let usual = plan.usual_reducers();
+            let in_full_waves = u64::from(usual).next_multiple_of(sizes.slots.max(1));
+            let reducers = usual.max(in_full_waves.min(most as u64) as u32);
             Ok((build.save_plan()?, tasks.iter().map(MapTask::to_json).collect(), reducers))
         })
     }
