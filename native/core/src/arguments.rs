@@ -29,7 +29,7 @@ impl Paths {
 pub struct JobOptions<T: Args = IndexOptions> {
     #[command(flatten)]
     paths: Paths,
-    /// How many reducers [default: Hadoop's setting if given, else one per 256 MiB up to four, then one per GiB]
+    /// How many reducers [default: Hadoop's setting if given, else one per 256 MiB up to four, then one per GiB; at most one per cell]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=400_000))]
     pub reducers: Option<u32>,
     #[command(flatten)]
