@@ -208,8 +208,7 @@ impl Append {
     }
 
     /// Commits what a job's reducers have written, and has the cluster revise the old files. `None`
-    /// if the index's cells or types have changed:
-    /// the build then has a new plan, and is to run again.
+    /// if the index's cells or types have changed: the build then has a new plan, and is to run again.
     pub fn finish(
         &self,
         build: &mut Build,

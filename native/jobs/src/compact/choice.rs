@@ -8,8 +8,10 @@ use gridwright_catalog::split::Split;
 use gridwright_partition::cell::MAX_CELLS;
 use gridwright_partition::sindex::Sindex;
 use gridwright_runtime::error::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::build::settings::{BLOCK_SIZE, CellChoice};
+use crate::steps::step::Item;
 
 /// Files of one cell, which are read together.
 pub(crate) struct Group {
@@ -18,13 +20,27 @@ pub(crate) struct Group {
     pub pieces: usize,
 }
 
+/// Those of a group, as a task reads them.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CellRecords {
+    pub splits: Vec<Split>,
+    pub count: u64,
+}
+
+impl Item for CellRecords {
+    fn splits(&self) -> Vec<Split> {
+        self.splits.clone()
+    }
+}
+
 impl Group {
     pub fn cell(&self) -> u32 {
         self.files[0].cell
     }
 
-    pub fn records(&self) -> u64 {
-        self.files.iter().map(|file| file.records).sum()
+    pub fn records(&self, index: &Snapshot) -> Result<CellRecords> {
+        let count = self.files.iter().map(|file| file.records).sum();
+        Ok(CellRecords { splits: self.splits(index)?, count })
     }
 
     /// Every copy in its files.

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use gridwright_catalog::snapshot::Snapshot;
-use gridwright_catalog::split::Split;
 use gridwright_geometry::rect::Rect;
 use gridwright_partition::partitioning::Partitioning;
 use gridwright_partition::router::Router;
@@ -16,10 +15,10 @@ use gridwright_tables::input::ReadOptions;
 use gridwright_tables::schema::Schema;
 use serde::{Deserialize, Serialize};
 
-use super::choice::Group;
+use super::choice::{CellRecords, Group};
 use crate::sample::Sampler;
 use crate::steps::stash::Stashed;
-use crate::steps::step::{Context, Item, Step};
+use crate::steps::step::{Context, Step};
 use crate::steps::workers::Workers;
 
 /// The boxes of some of a cell's records, each with the bytes that it stands for.
@@ -35,9 +34,7 @@ pub(crate) fn split_cells(
 ) -> Result<HashMap<u32, Partitioning>> {
     let (large, mut pieces) =
         (Vec::from_iter(groups.iter().filter(|it| it.pieces > 1)), HashMap::new());
-    let to_sample = large.iter().filter(|_| index.has_replicas());
-    let to_sample =
-        to_sample.map(|it| Ok(CellRecords { splits: it.splits(index)?, count: it.records() }));
+    let to_sample = large.iter().filter(|_| index.has_replicas()).map(|it| it.records(index));
     let samples = match to_sample.collect::<Result<Vec<_>>>()? {
         none if none.is_empty() => Vec::new(),
         all => workers.run(&SampleBoxes { schema: index.schema()?.clone() }, &all)?,
@@ -95,18 +92,6 @@ fn shrinks(pieces: &Partitioning, boxes: &WeightedBoxes) -> Result<bool> {
     }
     let saved = whole - sizes.iter().copied().max().unwrap_or(0);
     Ok(saved >= (sizes.iter().sum::<u64>() - whole).max(whole / 10).max(1))
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct CellRecords {
-    splits: Vec<Split>,
-    count: u64,
-}
-
-impl Item for CellRecords {
-    fn splits(&self) -> Vec<Split> {
-        self.splits.clone()
-    }
 }
 
 /// A build's sample has only the records' centres, which do not show how many pieces they touch.

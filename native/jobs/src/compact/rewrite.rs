@@ -15,7 +15,7 @@ use gridwright_runtime::error::{Error, Result};
 use gridwright_storage::path::split_name;
 use serde::{Deserialize, Serialize};
 
-use super::choice::Group;
+use super::choice::{CellRecords, Group};
 use crate::build::local::tasks_for_threads;
 use crate::build::plan::Plan;
 use crate::build::settings::{BuildSettings, codec_of, only_cell};
@@ -27,15 +27,14 @@ use crate::steps::workers::Workers;
 pub(crate) struct OldFiles {
     /// It starts the names of the new files.
     prefix: String,
-    splits: Vec<Split>,
+    records: CellRecords,
     /// Those that their records go to.
     cells: Partitioning,
-    records: u64,
 }
 
 impl Item for OldFiles {
     fn splits(&self) -> Vec<Split> {
-        self.splits.clone()
+        self.records.splits()
     }
 }
 
@@ -58,13 +57,15 @@ impl Step for Rewrite {
             memory: Some(memory),
             ..self.plan.clone()
         };
-        let tasks = tasks_for_threads(&old.splits, threads);
+        let tasks = tasks_for_threads(&old.records.splits, threads);
         let mut fragment = plan.run_here(store, &tasks, files_dir, threads, progress)?;
         let read: u64 = fragment.receipts.iter().map(|it| it.tally.read - it.tally.skipped).sum();
-        if read != old.records || fragment.receipts.iter().any(|it| it.tally.skipped > 0) {
-            let (dir, name) = split_name(&old.splits[0].file.path);
-            let problem =
-                format!("the cell of {name} has {read} records, and should have {}", old.records);
+        if read != old.records.count || fragment.receipts.iter().any(|it| it.tally.skipped > 0) {
+            let (dir, name) = split_name(&old.records.splits[0].file.path);
+            let problem = format!(
+                "the cell of {name} has {read} records, and should have {}",
+                old.records.count
+            );
             return Err(Error::damaged(dir, format!("{problem}; run `gridwright verify`")));
         }
         fragment.partitioning = None;
@@ -109,9 +110,8 @@ impl<'a> Rewriter<'a> {
         let old_files = |(number, group): (usize, &Group)| {
             Ok(OldFiles {
                 prefix: format!("{}-{number}", transaction.id),
-                splits: group.splits(index)?,
                 cells: pieces.get(&group.cell()).cloned().unwrap_or_else(|| whole(group.cell())),
-                records: group.records(),
+                records: group.records(index)?,
             })
         };
         let all = (self.written..).zip(groups).map(old_files).collect::<Result<Vec<_>>>()?;

@@ -26,6 +26,7 @@ use crate::result::batches::Batches;
 use crate::result::limit::Limit;
 use crate::result::planning::Wanted;
 use crate::result::{Deliver, Producer};
+use crate::steps::attempt::to_json;
 
 /// How a carrier wants its tasks.
 #[derive(Debug, Clone, Copy)]
@@ -96,7 +97,7 @@ impl StreamedJob {
                 .iter()
                 .filter_map(|it| of_path.get(it.as_str()).copied().cloned())
                 .collect();
-            as_json(&Stamped(task, own))
+            to_json(&Stamped(task, own))
         };
         let tasks = plan
             .tasks(splits, sizes.for_splits(splits))
@@ -108,7 +109,7 @@ impl StreamedJob {
             shared_out.remove(&split.file.path);
         }
         let shared = stamped.iter().filter(|it| !shared_out.contains(&it.path)).cloned().collect();
-        Ok(Self { plan: as_json(&Stamped(plan, shared))?, tasks })
+        Ok(Self { plan: to_json(&Stamped(plan, shared))?, tasks })
     }
 
     /// The rows of one task. Nothing is read until the first are asked for.
@@ -129,10 +130,6 @@ impl StreamedJob {
             .clone();
         Ok(Batches::new(TaskRows { store: store.clone(), plan, task, stamped, schema }))
     }
-}
-
-fn as_json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|it| Error::Bug(it.to_string()))
 }
 
 /// A join that may first need indexes of its sides.

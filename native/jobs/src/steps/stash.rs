@@ -45,10 +45,6 @@ impl Stash {
         }
     }
 
-    pub fn put(&self, bytes: &[u8]) -> Result<Stashed> {
-        self.copy(bytes, bytes.len() as u64)
-    }
-
     /// Takes so many bytes of `source`.
     pub fn copy(&self, mut source: impl Read, length: u64) -> Result<Stashed> {
         let start = self.end.fetch_add(length, Relaxed);
@@ -106,7 +102,8 @@ impl Stash {
     }
 
     pub fn put_words(&self, words: &[u64]) -> Result<Stashed> {
-        self.put(Vec::from_iter(words.iter().map(|it| it.to_le_bytes())).as_flattened())
+        let bytes = Vec::from_iter(words.iter().map(|it| it.to_le_bytes()));
+        self.copy(bytes.as_flattened(), size_of_val(words) as u64)
     }
 
     pub fn save(&self, store: &Store) -> Result<()> {
